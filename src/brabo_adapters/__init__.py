@@ -1,0 +1,1 @@
+"""Everything that touches the world, each behind a port of `brabo_core`."""

@@ -1,0 +1,23 @@
+"""What every suite shares."""
+
+import inspect
+
+import pytest
+
+
+@pytest.mark.anyio
+class Contract:
+    @pytest.fixture
+    def anyio_backend(self) -> str:
+        return "asyncio"
+
+    def test_no_check_was_dropped(self) -> None:
+        """An adapter that cannot do something declares a capability; it does not replace the test."""
+        suites = [base for base in type(self).__mro__ if base.__module__.startswith(f"{__package__}.")]
+        checks = {name for suite in suites for name in vars(suite) if name.startswith("test_")}
+        replaced = sorted(
+            name
+            for name in checks
+            if not any(inspect.getattr_static(self, name) is vars(suite).get(name) for suite in suites)
+        )
+        assert not replaced, f"{type(self).__name__} overrides checks of the contract: {replaced}"

@@ -1,0 +1,106 @@
+"""Finding an adapter by name, among the built-in ones and the installed plugins."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, get_args
+
+import pluggy
+from attrs import frozen
+
+from brabo_adapters import builtin
+from brabo_adapters.hooks import ENTRY_POINT_GROUP, Hooks, hookimpl
+from brabo_core.errors import Refusal
+
+__all__ = ["Adapter", "Kind", "PluginProblem", "Plugins", "hookimpl"]
+
+Kind = Literal["provider", "store", "git_host", "broker", "runner", "queue", "scanner"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+BUILT_IN = "brabo"
+
+
+@frozen
+class Adapter:
+    kind: Kind
+    name: str
+    plugin: str
+    factory: Callable[..., Any]
+
+
+@frozen
+class PluginProblem:
+    plugin: str
+    problem: str
+
+
+class Plugins:
+    """A registry of its own: nothing is shared between two of them. The first to offer a name keeps it."""
+
+    def __init__(self, extra: Iterable[object] = ()) -> None:
+        self._manager = pluggy.PluginManager(ENTRY_POINT_GROUP)
+        self._manager.add_hookspecs(Hooks)
+        self._installed_loaded = False
+        self._problems: dict[PluginProblem, None] = {}
+        self._manager.register(builtin, BUILT_IN)
+        for plugin in extra:
+            self._manager.register(plugin, getattr(plugin, "__name__", type(plugin).__name__))
+
+    def factory(self, kind: Kind, name: str) -> Callable[..., Any]:
+        # Scanning the installed distributions is slow, and a built-in name never needs it.
+        if name not in (adapters := self._offered(kind)):
+            self._load_installed()
+            adapters = self._offered(kind)
+        if name not in adapters:
+            broken = "".join(f" Plugin {p.plugin}: {p.problem}." for p in self._problems)
+            label = kind.replace("_", " ")
+            raise Refusal(
+                f"unknown_{kind}", f"Unknown {label} {name!r}; known: {', '.join(adapters)}.{broken}"
+            )
+        return adapters[name].factory
+
+    def names(self, kind: Kind) -> list[str]:
+        self._load_installed()
+        return list(self._offered(kind))
+
+    def survey(self) -> tuple[list[Adapter], list[PluginProblem]]:
+        """Every adapter, and every plugin that failed to load or repeats a name."""
+        self._load_installed()
+        adapters = [adapter for kind in KINDS for adapter in self._offered(kind).values()]
+        return adapters, list(self._problems)
+
+    def _offered(self, kind: Kind) -> dict[str, Adapter]:
+        adapters: dict[str, Adapter] = {}
+        # One at a time, so that a hook that raises does not take the others with it.
+        for hook in getattr(self._manager.hook, f"brabo_{kind}s").get_hookimpls():
+            try:
+                factories = dict(hook.function())
+            except Exception as error:
+                self._report(hook.plugin_name, f"its brabo_{kind}s hook failed: {error!r}")
+                continue
+            for name, factory in factories.items():
+                if name in adapters:
+                    self._report(
+                        hook.plugin_name, f"{kind} {name!r} is already taken by {adapters[name].plugin}"
+                    )
+                else:
+                    adapters[name] = Adapter(kind, name, hook.plugin_name, factory)
+        return adapters
+
+    def _load_installed(self) -> None:
+        if self._installed_loaded:
+            return
+        from importlib.metadata import entry_points
+
+        self._installed_loaded = True
+        for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
+            try:
+                plugin = entry.load()
+                if not self._manager.is_registered(plugin):
+                    self._manager.register(plugin, entry.name)
+            except Exception as error:
+                self._report(entry.name, f"it could not be loaded: {error!r}")
+                continue
+            for hook in self._manager.get_hookcallers(plugin) or ():
+                if not hook.has_spec():
+                    self._report(entry.name, f"Brabo has no hook named {hook.name}")
+
+    def _report(self, plugin: str, problem: str) -> None:
+        self._problems[PluginProblem(plugin, problem)] = None

@@ -1,0 +1,1 @@
+"""Use cases over the ports: one governed agent, and the team."""

@@ -1,0 +1,1 @@
+"""The rules of Brabo, pure: no I/O, clock, randomness or event loop."""

@@ -1,0 +1,1 @@
+"""The rules about models: cost, reasoning and tool menus."""

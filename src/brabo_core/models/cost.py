@@ -1,0 +1,80 @@
+"""Cost in integer micro-dollars."""
+
+from decimal import ROUND_HALF_UP, Decimal
+
+from attrs import frozen
+
+MILLION = 1_000_000
+
+
+@frozen
+class Usage:
+    """Token counts of one call or of many. The last three are parts of the totals; None means unreported."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost_micros: int | None = None
+    estimated: bool = False
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            _sum_known(self.cached_tokens, other.cached_tokens),
+            _sum_known(self.cache_write_tokens, other.cache_write_tokens),
+            _sum_known(self.reasoning_tokens, other.reasoning_tokens),
+            _sum_known(self.cost_micros, other.cost_micros),
+            self.estimated or other.estimated,
+        )
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@frozen
+class Price:
+    """Micro-dollars per million tokens. Cache reads and writes with no price of their own cost as input."""
+
+    input: int
+    output: int
+    cache_read: int | None = None
+    cache_write: int | None = None
+
+    @classmethod
+    def usd(
+        cls, input: float, output: float, cache_read: float | None = None, cache_write: float | None = None
+    ) -> "Price":
+        """From dollars per million tokens, as vendors list them."""
+        read, write = (None if rate is None else to_micros(rate) for rate in (cache_read, cache_write))
+        return cls(to_micros(input), to_micros(output), read, write)
+
+    def cost(self, usage: Usage) -> int:
+        """Rounded up, so that many small calls are never free."""
+        read, written = usage.cached_tokens or 0, usage.cache_write_tokens or 0
+        total = (
+            max(usage.input_tokens - read - written, 0) * self.input
+            + read * (self.input if self.cache_read is None else self.cache_read)
+            + written * (self.input if self.cache_write is None else self.cache_write)
+            + usage.output_tokens * self.output
+        )
+        return -(-total // MILLION)
+
+    def worst_case(self, input_tokens: int, output_tokens: int) -> int:
+        dearest_input = max(self.input, self.cache_write or 0)
+        return -(-(input_tokens * dearest_input + output_tokens * self.output) // MILLION)
+
+
+def to_micros(dollars: float | Decimal) -> int:
+    return int((Decimal(str(dollars)) * MILLION).to_integral_value(ROUND_HALF_UP))
+
+
+def format_usd(micros: int) -> str:
+    return f"${micros / MILLION:.{2 if micros % 10_000 == 0 or micros >= MILLION else 4}f}"
+
+
+def _sum_known(a: int | None, b: int | None) -> int | None:
+    return b if a is None else a if b is None else a + b

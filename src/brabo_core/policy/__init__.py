@@ -1,0 +1,1 @@
+"""Who may cause which effect, and how much may be spent."""
