@@ -1,0 +1,1 @@
+"""Running commands with no sandbox, and the parts that the brokers share."""
