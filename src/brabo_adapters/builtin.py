@@ -21,6 +21,11 @@ def brabo_providers() -> Factories:
 
 
 @hookimpl
+def brabo_routers() -> Factories:
+    return {"openrouter": _lazy("routers.jev", "JevRouter")}
+
+
+@hookimpl
 def brabo_stores() -> Factories:
     return {
         "memory": _lazy("stores.memory", "MemoryStore"),

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from brabo_core.ports.llm import Endpoint, Provider
     from brabo_core.ports.queue import Queue
     from brabo_core.ports.repository import RepositoryPaths
+    from brabo_core.ports.router import Router
     from brabo_core.ports.runner import Runner
     from brabo_core.ports.scanner import Scanner
     from brabo_core.ports.store import Store
@@ -26,6 +27,10 @@ class Hooks(Protocol):
     @hookspec
     def brabo_providers(self) -> Mapping[str, Callable[[Endpoint], Provider]]:
         """By the name before the colon in `provider:model`."""
+
+    @hookspec
+    def brabo_routers(self) -> Mapping[str, Callable[[Endpoint], Router]]:
+        """By the name of the provider whose steps it narrows. It gets that provider's endpoint."""
 
     @hookspec
     def brabo_stores(self) -> Mapping[str, Callable[[str], Store]]:

@@ -12,7 +12,7 @@ from brabo_core.errors import Refusal
 
 __all__ = ["Adapter", "Kind", "PluginProblem", "Plugins", "hookimpl"]
 
-Kind = Literal["provider", "store", "git_host", "broker", "runner", "queue", "scanner"]
+Kind = Literal["provider", "router", "store", "git_host", "broker", "runner", "queue", "scanner"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 BUILT_IN = "brabo"
 
@@ -51,10 +51,13 @@ class Plugins:
         if name not in adapters:
             broken = "".join(f" Plugin {p.plugin}: {p.problem}." for p in self._problems)
             label = kind.replace("_", " ")
-            raise Refusal(
-                f"unknown_{kind}", f"Unknown {label} {name!r}; known: {', '.join(adapters)}.{broken}"
-            )
+            raise Refusal(f"unknown_{kind}", f"Unknown {label} {name!r}; known: {', '.join(adapters)}.{broken}")
         return adapters[name].factory
+
+    def find(self, kind: Kind, name: str) -> Callable[..., Any] | None:
+        """An adapter that goes with one already in use, so among the plugins that are loaded."""
+        adapter = self._offered(kind).get(name)
+        return adapter.factory if adapter else None
 
     def names(self, kind: Kind) -> list[str]:
         self._load_installed()
@@ -77,9 +80,7 @@ class Plugins:
                 continue
             for name, factory in factories.items():
                 if name in adapters:
-                    self._report(
-                        hook.plugin_name, f"{kind} {name!r} is already taken by {adapters[name].plugin}"
-                    )
+                    self._report(hook.plugin_name, f"{kind} {name!r} is already taken by {adapters[name].plugin}")
                 else:
                     adapters[name] = Adapter(kind, name, hook.plugin_name, factory)
         return adapters

@@ -27,7 +27,7 @@ class CommandResult:
     exit_code: int | None
     """None when the command was killed for its timeout."""
     output: str
-    """Both streams. Past `MAX_OUTPUT_BYTES` the head and the tail, with a line between that has both sizes."""
+    """Both streams. Past `MAX_OUTPUT_BYTES`: the head, a line with both sizes, and the tail."""
 
 
 class Runner(Protocol):

@@ -1,0 +1,1 @@
+"""One governed agent as a library."""

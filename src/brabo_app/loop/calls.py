@@ -1,0 +1,104 @@
+"""Running the tool calls of a reply."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import anyio
+
+from brabo_app.loop.spec import Paused, Thread, TurnSpec, record
+from brabo_app.tools.tool import Context, Tool, ToolOutput
+from brabo_app.tools.values import as_text
+from brabo_core.errors import BraboError, InfraError, Origin, Refusal, shorten
+from brabo_core.events import Event
+from brabo_core.turn.arguments import ArgumentError
+from brabo_core.turn.events import Outcome, ToolAnswered, TurnPaused
+from brabo_core.turn.messages import ToolCall
+from brabo_core.turn.results import answer, behind_approval, corrected, cut_off, not_run
+from brabo_core.turn.transcript import Turn
+
+Answer = tuple[ToolAnswered, Sequence[Event]]
+
+
+class CallRunner:
+    def __init__(self, thread: Thread, spec: TurnSpec) -> None:
+        self._thread = thread
+        self._spec = spec
+        self.started: set[str] = set()
+        """The calls of the present batch that have reached their tool."""
+
+    async def answer_next(self, turn: Turn) -> None:
+        """Answer the first open call, with the read-only calls next to it."""
+        calls = turn.unanswered
+        if turn.reply and turn.reply.truncated:
+            await record(self._thread, *cut_off(turn))
+        elif turn.finished_by or turn.repeated:
+            await record(self._thread, *not_run(calls, "the turn had already ended."))
+        else:
+            await self._answer_batch(turn)
+
+    async def _answer_batch(self, turn: Turn) -> None:
+        calls = turn.unanswered
+        batch = list(itertools.takewhile(self._runs_concurrently, calls)) if len(calls) > 1 else []
+        try:
+            answers = await self._run_all(batch, turn) if len(batch) > 1 else [await self._run(calls[0], turn)]
+        except Paused as pause:
+            waiting, *siblings = calls
+            await record(self._thread, *behind_approval(waiting, siblings), TurnPaused(waiting.id, pause.action))
+        else:
+            for result, events in answers:
+                await record(self._thread, *events, corrected(result, turn))
+        self.started.clear()
+
+    def _runs_concurrently(self, call: ToolCall) -> bool:
+        tool = self._spec.tools.get(call.name)
+        return tool is not None and tool.read_only and not tool.needs_approval
+
+    async def _run_all(self, batch: list[ToolCall], turn: Turn) -> list[Answer]:
+        answers: dict[str, Answer] = {}
+
+        async def run(call: ToolCall) -> None:
+            answers[call.id] = await self._run(call, turn)
+
+        async with anyio.create_task_group() as tasks:
+            for call in batch:
+                tasks.start_soon(run, call)
+        return [answers[call.id] for call in batch]
+
+    async def _run(self, call: ToolCall, turn: Turn) -> Answer:
+        if (tool := self._spec.tools.get(call.name)) is None:
+            text = f"There is no tool {shorten(call.name, 64)!r}. Tools: {', '.join(self._spec.tools) or 'none'}."
+            return answer(call, Outcome.FAILED, text, Origin.MODEL), ()
+        with self._spec.spans.tool_call(call) as span:
+            origin = None
+            try:
+                output = await self._invoke(tool, call, turn)
+            except Paused:
+                raise
+            except BraboError as error:
+                origin = Origin.MODEL if isinstance(error, ArgumentError) else error.origin
+                output = ToolOutput(error.message, Outcome.FAILED)
+            except Exception as error:
+                origin, output = Origin.CODE, ToolOutput(f"{type(error).__name__}: {error}", Outcome.FAILED)
+            span.record(result := answer(call, output.outcome, output.text, origin, output.records or tool.records))
+        return result, output.events
+
+    async def _invoke(self, tool: Tool, call: ToolCall, turn: Turn) -> ToolOutput:
+        arguments = tool.check(call.arguments)
+        bound = tool.bind(arguments, Context(self._spec.context, self._thread.session, call.id))
+        _check_approval(tool, arguments, call, turn)
+        self.started.add(call.id)
+        timeout = tool.timeout or self._spec.tool_timeout
+        with anyio.move_on_after(timeout):
+            result = await tool.invoke(bound)
+            return result if isinstance(result, ToolOutput) else ToolOutput(as_text(result))
+        effect = "" if tool.read_only else " It may still have had its effect: check before you repeat it."
+        raise InfraError("tool_timeout", f"The tool did not answer within {timeout:g} s.{effect}")
+
+
+def _check_approval(tool: Tool, arguments: dict[str, Any], call: ToolCall, turn: Turn) -> None:
+    if turn.decision and turn.decision.call == call.id:
+        if not turn.decision.approved:
+            raise Refusal("denied", f"The person denied this call. {turn.decision.reason}".strip())
+    elif tool.needs_approval(arguments) if callable(tool.needs_approval) else tool.needs_approval:
+        raise Paused

@@ -1,0 +1,109 @@
+"""What one run of the loop is given."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Protocol
+
+from attrs import frozen
+
+from brabo_app.loop.model import Model
+from brabo_app.tools.tool import Tool
+from brabo_core.events import Event
+from brabo_core.models.cost import Price
+from brabo_core.models.menus import RouterMode
+from brabo_core.models.reasoning import DEFAULT_OUTPUT_TOKENS
+from brabo_core.ports.llm import OnText
+from brabo_core.ports.router import Router
+from brabo_core.ports.tracer import Span, Tracer
+from brabo_core.turn.endings import TurnRules
+from brabo_core.turn.events import Failure
+from brabo_core.turn.retries import RETRY_DELAYS
+from brabo_core.turn.transcript import Transcript
+
+Decide = Callable[[Transcript], Sequence[Event]]
+
+
+class Thread(Protocol):
+    """A conversation in the log."""
+
+    @property
+    def session(self) -> str: ...
+
+    @property
+    def transcript(self) -> Transcript: ...
+
+    async def write(self, decide: Decide) -> object:
+        """Return once the events are durable and folded into `transcript`."""
+        ...
+
+
+class Paused(Exception):
+    """Raised by a tool or a budget: the turn waits for a person's decision."""
+
+    def __init__(self, action: str = "") -> None:
+        super().__init__(action)
+        self.action = action
+
+
+class Stopped(Exception):
+    """Ends the turn with a named failure."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure)
+        self.failure = failure
+
+
+class Budget(Protocol):
+    async def reserve(
+        self, model: str, price: Price | None, input_tokens: int, output_tokens: int
+    ) -> AbstractContextManager[object]:
+        """Hold a call's worst case until the block ends, or raise `Stopped` or `Paused`."""
+        ...
+
+
+class _Untraced:
+    def record(self, event: Event) -> None:
+        """Nobody watches."""
+
+    def _span(self, *_: object, **__: object) -> AbstractContextManager[Span]:
+        return nullcontext(self)
+
+    turn = model_call = tool_call = _span
+
+
+@frozen(kw_only=True)
+class TurnSpec:
+    agent: str
+    models: Sequence[Model]
+    """The one to use, then its fallbacks."""
+    rules: TurnRules
+    instructions: str = ""
+    tools: Mapping[str, Tool]
+    context: Any = None
+    output_tokens: int = DEFAULT_OUTPUT_TOKENS
+    tool_timeout: float | None = None
+    retry_delays: Sequence[float] = RETRY_DELAYS
+    keep_attachments: bool = True
+    """For the whole turn, rather than for its first call."""
+    notes: Callable[[], Sequence[str]] = tuple
+    """Asked before each step. A note not sent yet, or changed, is appended."""
+    missing: Callable[[], Sequence[str]] = tuple
+    """What the agent still owes, asked when it reaches its step cap."""
+    budget: Budget | None = None
+    router: Router | None = None
+    router_mode: RouterMode = RouterMode.AUTO
+    menu_floor: tuple[str, ...] = ()
+    tracer: Tracer | None = None
+    on_text: OnText | None = None
+    on_reasoning: OnText | None = None
+
+    @property
+    def spans(self) -> Tracer:
+        return self.tracer or _UNTRACED
+
+
+_UNTRACED = _Untraced()
+
+
+async def record(thread: Thread, *events: Event) -> None:
+    await thread.write(lambda _: events)

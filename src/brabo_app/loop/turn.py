@@ -1,0 +1,75 @@
+"""The loop. What happens next is always read from the transcript, so a resumed turn takes the same path."""
+
+import traceback
+
+import anyio
+from attrs import evolve
+
+from brabo_app.loop.calls import CallRunner
+from brabo_app.loop.spec import Decide, Paused, Stopped, Thread, TurnSpec, record
+from brabo_app.loop.steps import Stepper
+from brabo_core.errors import Code, Origin, shorten
+from brabo_core.events import Event
+from brabo_core.ports.llm import MAX_DIAGNOSIS_CHARACTERS, MAX_MESSAGE_CHARACTERS, ProviderError
+from brabo_core.ports.store import StoreError
+from brabo_core.turn.endings import conclude, end
+from brabo_core.turn.events import Ending, Failure, TurnEnded, TurnPaused
+from brabo_core.turn.results import abandoned
+from brabo_core.turn.retries import failure_of
+from brabo_core.turn.transcript import Transcript, Turn
+
+
+async def run_turn(thread: Thread, spec: TurnSpec, opening: Decide) -> Turn:
+    """Write `opening`, then run the turn until it has ended or waits for a person. Either is in the log."""
+    calls, model = CallRunner(thread, spec), spec.models[0]
+
+    def close(transcript: Transcript, ending: Ending, failure: Failure | None = None) -> list[Event]:
+        turn = transcript.open_turn
+        if turn is None or turn.paused:
+            return []
+        return [*abandoned(turn, calls.started), end(turn, spec.rules, ending, failure)]
+
+    await thread.write(opening)
+    turn = thread.transcript.turn
+    assert turn
+    with spec.spans.turn(spec.agent, thread.session, model.provider.name, model.id) as span:
+        try:
+            await _loop(thread, spec, turn, calls)
+        except Paused as pause:
+            await record(thread, TurnPaused(action=pause.action))
+        except StoreError:
+            raise
+        except Exception as error:
+            failure = _failure(error, spec)
+            await thread.write(lambda transcript: close(transcript, Ending.FAILED, failure))
+        except BaseException:
+            with anyio.CancelScope(shield=True):
+                await thread.write(lambda transcript: close(transcript, Ending.INTERRUPTED))
+            raise
+        finally:
+            if outcome := turn.ended or turn.paused:
+                span.record(outcome)
+    return turn
+
+
+async def _loop(thread: Thread, spec: TurnSpec, turn: Turn, calls: CallRunner) -> None:
+    stepper = Stepper(thread, spec)
+    while not (turn.ended or turn.paused):
+        if turn.unanswered:
+            await calls.answer_next(turn)
+        elif (conclusion := conclude(turn, spec.rules)) is None:
+            await stepper.step(turn)
+        elif isinstance(conclusion, TurnEnded) and conclusion.ending is Ending.CAPPED:
+            await record(thread, evolve(conclusion, missing=tuple(spec.missing())))
+        else:
+            await record(thread, conclusion)
+
+
+def _failure(error: Exception, spec: TurnSpec) -> Failure:
+    if isinstance(error, Stopped):
+        return error.failure
+    if isinstance(error, ProviderError):
+        return failure_of(error, spec.rules.language)
+    message = shorten(f"{type(error).__name__}: {error}", MAX_MESSAGE_CHARACTERS)
+    trace = "".join(traceback.format_exception(error))[-MAX_DIAGNOSIS_CHARACTERS:]
+    return Failure(getattr(error, "origin", Origin.CODE), Code.INTERNAL, message, trace)

@@ -1,0 +1,60 @@
+"""Adapters by name. With `container.py`, the only place where the application meets them.
+
+It is apart from the container so that one `Agent` imports nothing of the team.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from brabo_adapters.plugins import Adapter, PluginProblem, Plugins
+from brabo_app.loop.model import Model
+from brabo_core.errors import Refusal
+from brabo_core.ports.llm import Endpoint, ModelInfo, Provider
+from brabo_core.ports.store import Store
+
+if TYPE_CHECKING:
+    from brabo_core.ports.router import Router
+    from brabo_core.ports.tracer import Tracer
+
+__all__ = ["Adapter", "PluginProblem", "Registry", "split_model"]
+
+
+def split_model(name: str) -> tuple[str, str]:
+    provider, _, model = name.partition(":")
+    if not provider or not model:
+        raise Refusal("invalid_model", f"A model is written PROVIDER:MODEL, such as ollama:qwen3, not {name!r}.")
+    return provider, model
+
+
+class Registry:
+    def __init__(self, plugins: Iterable[object] = (), environ: Mapping[str, str] = os.environ) -> None:
+        self.plugins = Plugins(plugins)
+        self.environ = environ
+
+    def provider(self, name: str, endpoint: Endpoint) -> Provider:
+        provider: Provider = self.plugins.factory("provider", name)(endpoint)
+        return provider
+
+    def model(self, provider: Provider, overrides: ModelInfo) -> Model:
+        from brabo_adapters.prices import look_up
+
+        return Model(provider, overrides.id, look_up, overrides)
+
+    def router(self, provider: str, endpoint: Endpoint) -> "Router | None":
+        """The router that goes with a provider, if one does."""
+        factory = self.plugins.find("router", provider)
+        router: Router | None = factory(endpoint) if factory else None
+        return router
+
+    def store(self, url: str) -> Store:
+        scheme, separator, _ = url.partition("://")
+        if not separator:
+            raise Refusal("invalid_store", "A store is a URL, such as sqlite:///agent.db or memory://.")
+        store: Store = self.plugins.factory("store", scheme)(url)
+        return store
+
+    def tracer(self, tracer_provider: object) -> "Tracer":
+        from brabo_adapters.otel import OtelTracer
+
+        return OtelTracer(tracer_provider)

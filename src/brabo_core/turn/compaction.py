@@ -1,0 +1,57 @@
+"""When a conversation is summarised, and where it is cut."""
+
+from brabo_core.models.reasoning import CHARACTERS_PER_TOKEN
+from brabo_core.turn.messages import AssistantMessage, Message, ToolResult, UserMessage
+from brabo_core.turn.results import keep_head_and_tail
+from brabo_core.turn.transcript import Transcript, size_of
+
+DEFAULT_CONTEXT_WINDOW = 128_000
+THRESHOLD = 0.7
+_KEPT_SHARE = 0.25
+_WORTHWHILE_SHARE = 0.1
+_CHARACTERS_PER_MESSAGE = 4000
+
+
+def is_near_limit(transcript: Transcript, window: int) -> bool:
+    return transcript.counted_tokens + transcript.uncounted_bytes // CHARACTERS_PER_TOKEN >= window * THRESHOLD
+
+
+def choose_cut(transcript: Transcript, window: int, *, overflowed: bool = False) -> int:
+    """How many leading messages to summarise, never parting a call from its result. 0 if it would not help."""
+    messages = transcript.messages
+    sizes = [size_of(message) for message in messages]
+    room = min(sum(sizes), window * CHARACTERS_PER_TOKEN) * _KEPT_SHARE
+    cut, tail = len(messages), 0
+    for at in range(len(messages) - 1, 0, -1):
+        tail += sizes[at]
+        # Unless the provider has refused the size, the model gets to read the results it just asked for.
+        if tail > room and (overflowed or cut < len(messages)):
+            break
+        if not isinstance(messages[at], ToolResult):
+            cut = at
+    freed = sum(sizes[at] for at in range(cut) if not transcript.survives_compaction(at))
+    return cut if freed > sum(sizes) * _WORTHWHILE_SHARE else 0
+
+
+def text_to_summarise(transcript: Transcript, cut: int, window: int) -> str:
+    """At most half of what the model can hold, or of what it has just refused."""
+    text = "\n\n".join(_line(message) for message in transcript.messages[:cut])
+    held = min(sum(map(size_of, transcript.messages)), window * CHARACTERS_PER_TOKEN)
+    return keep_head_and_tail(text, max(held // 2, _CHARACTERS_PER_MESSAGE))
+
+
+def summary_unavailable(cut: int) -> str:
+    return f"({cut} earlier messages were left out, and no summary could be made.)"
+
+
+def _line(message: Message) -> str:
+    match message:
+        case UserMessage():
+            text = f"user: {message.text}"
+        case AssistantMessage():
+            text = " ".join([f"assistant: {message.text}", *(f"{c.name}({c.arguments})" for c in message.calls)])
+        case ToolResult():
+            text = f"{message.tool} {'returned' if message.ok else 'failed'}: {message.text}"
+        case _:
+            text = ""
+    return keep_head_and_tail(text, _CHARACTERS_PER_MESSAGE)
