@@ -88,6 +88,8 @@ def _open(path: Path) -> sqlite3.Connection | None:
         if not version:
             return None
         db.execute("PRAGMA synchronous = FULL")
+        # A short log is soon written over in place, and that fsync costs a third of one that grows the file.
+        db.execute("PRAGMA wal_autocheckpoint = 100")
         if version < len(schema.MIGRATIONS):
             schema.migrate(db, path)
         unless_usable.pop_all()

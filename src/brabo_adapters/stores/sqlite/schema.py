@@ -15,7 +15,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE sessions (
             stream INTEGER NOT NULL,
             name BLOB NOT NULL,
-            last_seq INTEGER NOT NULL,
+            last_seq INTEGER NOT NULL, -- behind for the session of the stream's last record, which has it
             PRIMARY KEY (stream, name)
         ) WITHOUT ROWID""",
         """CREATE TABLE records (

@@ -47,9 +47,7 @@ class SqliteStore:
         thread: str | None = None,
         limit: int | None = None,
     ) -> Sequence[Record]:
-        found = await self._worker.read(
-            lambda db: queries.read(db, stream, after, until, types, thread, limit)
-        )
+        found = await self._worker.read(lambda db: queries.read(db, stream, after, until, types, thread, limit))
         return found or []
 
     async def head(self, stream: str) -> int:

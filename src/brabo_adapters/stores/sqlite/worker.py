@@ -89,9 +89,7 @@ class Worker:
             self._requests, self._process = requests, os.getpid()
             self._when_dropped = weakref.finalize(self, requests.put, None)
         elif self._process != os.getpid():
-            raise StoreError(
-                "store_unavailable", f"The store {self._path} was opened before a fork; open it after."
-            )
+            raise StoreError("store_unavailable", f"The store {self._path} was opened before a fork; open it after.")
         self._requests.put(request)
 
 

@@ -1,0 +1,25 @@
+import anyio
+import pytest
+
+from brabo_adapters.contracts.queue import QueueContract
+from brabo_adapters.queues.in_process import InProcessQueue
+from brabo_core.ports.queue import Job
+
+
+class TestInProcessQueue(QueueContract):
+    pause = 0.03
+
+    @pytest.fixture
+    def queue(self):
+        return InProcessQueue()
+
+    async def test_a_second_failure_is_noted_on_the_first(self, queue):
+        async def fail(job):
+            raise LookupError(job.kind)
+
+        await queue.submit(Job("p", "first"))
+        await queue.submit(Job("p", "second"))
+        with pytest.raises(LookupError, match="first") as raised:
+            async with queue.working(fail):
+                await anyio.sleep_forever()
+        assert raised.value.__notes__ == ["At the same time: LookupError('second')"]
