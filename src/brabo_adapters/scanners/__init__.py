@@ -1,0 +1,1 @@
+"""Scanners: what must not enter a repository."""
