@@ -30,9 +30,9 @@ def api_key(vendor: Vendor, endpoint: Endpoint) -> str:
     return key
 
 
-def base_url(vendor: Vendor, endpoint: Endpoint) -> SplitResult:
+def base_url(vendor: Vendor, endpoint: Endpoint, otherwise: str | None) -> SplitResult:
     """A refusal does not repeat the URL, which may hold a secret."""
-    text = endpoint.base_url or endpoint.environ.get(vendor.url_variable) or vendor.base_url
+    text = endpoint.base_url or endpoint.environ.get(vendor.url_variable) or otherwise or vendor.base_url
     if not text:
         raise Refusal(
             "missing_base_url", f"{vendor.name} needs a base URL: set {vendor.url_variable} or pass base_url."
@@ -42,9 +42,7 @@ def base_url(vendor: Vendor, endpoint: Endpoint) -> SplitResult:
     if url is None or url.fragment:
         raise Refusal("invalid_base_url", f"{subject} must look like https://host[:port]/path.")
     if "@" in url.netloc:
-        raise Refusal(
-            "invalid_base_url", f"{subject} has credentials in it; put the key in {vendor.key_variable}."
-        )
+        raise Refusal("invalid_base_url", f"{subject} has credentials in it; put the key in {vendor.key_variable}.")
     return url
 
 
@@ -62,9 +60,7 @@ def proxy_for(url: SplitResult, environ: Mapping[str, str]) -> httpcore.Proxy | 
     proxy = _parse(text if "://" in text else f"http://{text}")
     if proxy is None:
         raise Refusal("invalid_proxy", f"{variable} must look like http://host:port or https://host:port.")
-    auth = (
-        (unquote(proxy.username).encode(), unquote(proxy.password or "").encode()) if proxy.username else None
-    )
+    auth = (unquote(proxy.username).encode(), unquote(proxy.password or "").encode()) if proxy.username else None
     return httpcore.Proxy(
         f"{proxy.scheme}://{proxy.netloc.rpartition('@')[2]}", auth, ssl_context=tls_for(proxy, environ)
     )

@@ -1,7 +1,7 @@
 """OpenAI's chat completions, as the many servers that imitate it really speak it."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from attrs import frozen
 
@@ -37,15 +37,16 @@ class Replay:
 
 
 class Writer(RequestWriter):
-    cap_field: ClassVar[str | None] = None
-    """The vendor's name for the output cap, where the model's name does not decide it."""
+    def cap_field(self) -> str:
+        """OpenAI's reasoning models refuse `max_tokens`; most other servers know nothing else."""
+        return "max_completion_tokens" if quirks.is_openai_reasoner(self.setup.model) else "max_tokens"
 
     def fields(self, messages: Sequence[Message]) -> Json:
         return {
             "model": self.setup.model,
             "stream": True,
             "stream_options": {"include_usage": True},
-            self.cap_field or quirks.cap_field(self.setup.model): self.setup.reasoning.max_tokens,
+            self.cap_field(): self.setup.reasoning.max_tokens,
             **function_tools(self.setup),
             **self.extra,
         }

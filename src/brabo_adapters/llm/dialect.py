@@ -27,9 +27,13 @@ def bearer(key: str) -> Mapping[str, str]:
 @frozen(kw_only=True)
 class Dialect:
     chat_path: str
+    from_root: bool = False
+    """Paths start at the server's root, so a `/v1` that ends the base URL is left out."""
     writer: type[RequestWriter]
     reader: type[ReplyReader]
     authorise: Callable[[str], Mapping[str, str]] = bearer
+    url_from: Callable[[Mapping[str, str]], str | None] = lambda environ: None
+    """The base URL that the vendor's own variables give, used when ours is not set."""
     key_path: str | None = None
     """A GET that needs the key, for a vendor whose catalogue does not."""
     known: Callable[[str, Mapping[str, str]], ModelInfo] = lambda model, environ: ModelInfo(model)

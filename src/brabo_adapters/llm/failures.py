@@ -81,9 +81,7 @@ class Failures:
         self._provider = provider
         self._key = key
 
-    def error(
-        self, code: Code, what: str, detail: str = "", *, transient: bool | None = None
-    ) -> ProviderError:
+    def error(self, code: Code, what: str, detail: str = "", *, transient: bool | None = None) -> ProviderError:
         return ProviderError(code, self._sentence(what), self._redact(detail), transient=transient)
 
     def of_event(self, event: Mapping[str, Any]) -> ProviderError:
@@ -91,9 +89,7 @@ class Failures:
         fields = event["error"] if isinstance(event.get("error"), dict) else event
         code, kind = str(fields.get("code")), str(fields.get("type"))
         named = _STATUS_OF_KIND.get(code) or _STATUS_OF_KIND.get(kind, 500)
-        return self.of_response(
-            int(code) if re.fullmatch(r"[45]\d\d", code) else named, {}, fastjson.dumps(event)
-        )
+        return self.of_response(int(code) if re.fullmatch(r"[45]\d\d", code) else named, {}, fastjson.dumps(event))
 
     def of_response(self, status: int, headers: Mapping[str, str], body: bytes) -> StatusError:
         text = body.decode(errors="replace")

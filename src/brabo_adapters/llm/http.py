@@ -32,15 +32,11 @@ Consume = Callable[[bytes], bool]
 
 
 class Http:
-    def __init__(
-        self, url: SplitResult, headers: Mapping[str, str], endpoint: Endpoint, failures: Failures
-    ) -> None:
+    def __init__(self, url: SplitResult, headers: Mapping[str, str], endpoint: Endpoint, failures: Failures) -> None:
         self.failures = failures
         self._base = url
         self._stall = stall = endpoint.stall_timeout
-        self._extensions = {
-            "timeout": {"connect": min(stall, CONNECT_SECONDS), "read": stall, "write": stall}
-        }
+        self._extensions = {"timeout": {"connect": min(stall, CONNECT_SECONDS), "read": stall, "write": stall}}
         usual = {"host": url.netloc, "user-agent": "brabo", "accept-encoding": "identity"}
         self._headers = [(name.encode(), value.encode()) for name, value in {**usual, **headers}.items()]
         self._connector = httpcore.AsyncConnectionPool(

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
+import anyio
 from attrs import evolve
 
 from brabo_adapters.llm import address
@@ -17,6 +19,7 @@ from brabo_core.models.reasoning import Reasoning
 from brabo_core.ports.llm import Capabilities, ChatSetup, Endpoint, ModelInfo, OnText, ProviderError, Reply
 from brabo_core.turn.messages import Message, UserMessage
 
+LOOK_UP_SECONDS = 15.0
 _NO_SUCH_ROUTE = (404, 405, 501)
 
 
@@ -26,16 +29,20 @@ class HttpProvider:
         self.capabilities = vendor.capabilities
         self._dialect = _as_declared(dialect, vendor)
         self._environ = endpoint.environ
-        url, key = address.base_url(vendor, endpoint), address.api_key(vendor, endpoint)
+        url = address.base_url(vendor, endpoint, dialect.url_from(endpoint.environ))
+        if dialect.from_root:
+            url = url._replace(path=url.path.rstrip("/").removesuffix("/v1"))
+        key = address.api_key(vendor, endpoint)
         headers = {**vendor.headers, **(dialect.authorise(key) if key else {})}
         self._http = Http(url, headers, endpoint, Failures(vendor.name, key))
         self._described: dict[str, ModelInfo] = {}
+        self._asking: dict[str, anyio.Event] = {}
 
     def chat(self, setup: ChatSetup) -> "HttpChat":
         if setup.tools and not self.capabilities.tools:
             raise Refusal("unsupported", f"{self.name} cannot call tools; choose another provider.")
         dialect = self._dialect
-        info = self._described.get(setup.model) or dialect.known(setup.model, self._environ)
+        info = self._known(setup.model)
         if setup.context_window is None and info.context_window:
             setup = evolve(setup, context_window=info.context_window)
         extra: Json = {}
@@ -48,18 +55,15 @@ class HttpProvider:
         return HttpChat(self._http, dialect, self.capabilities, writer)
 
     async def describe(self, model: str) -> ModelInfo:
-        if model not in self._described:
-            info = self._dialect.known(model, self._environ)
-            if self._dialect.look_up:
-                try:
-                    info = await self._dialect.look_up(self._http, info)
-                except ProviderError as error:
-                    if error.transient:
-                        return info  # and ask again next time
-                except MALFORMED:
-                    pass
-            self._described[model] = info
-        return self._described[model]
+        if model in self._asking:
+            await self._asking[model].wait()
+        elif model not in self._described:
+            self._asking[model] = anyio.Event()
+            try:
+                await self._look_up(model)
+            finally:
+                self._asking.pop(model).set()
+        return self._known(model)
 
     async def check(self, model: str) -> None:
         if self._dialect.catalogue is None:
@@ -97,6 +101,23 @@ class HttpProvider:
     async def aclose(self) -> None:
         await self._http.aclose()
 
+    def _known(self, model: str) -> ModelInfo:
+        return self._described.get(model) or self._dialect.known(model, self._environ)
+
+    async def _look_up(self, model: str) -> None:
+        """A failure that may pass is not remembered, so the next run asks again."""
+        info = self._known(model)
+        if self._dialect.look_up:
+            try:
+                with anyio.fail_after(LOOK_UP_SECONDS):
+                    info = await self._dialect.look_up(self._http, info)
+            except TimeoutError:
+                return
+            except (ProviderError, *MALFORMED) as error:
+                if isinstance(error, ProviderError) and error.transient:
+                    return
+        self._described[model] = info
+
     async def _check_key(self, path: str) -> None:
         try:
             await self._http.json(path)
@@ -114,17 +135,13 @@ class HttpProvider:
 
                 close = get_close_matches(model, listed, n=3, cutoff=0.5) or listed[:3]
                 hint = f" It has {', '.join(close)}." if close else ""
-                raise self._http.failures.error(
-                    error.code, f"has no model {model!r}.{hint}", error.detail
-                ) from None
+                raise self._http.failures.error(error.code, f"has no model {model!r}.{hint}", error.detail) from None
             if error.code is not Code.UPSTREAM:  # some models refuse so small a cap, which shows they exist
                 raise
 
 
 class HttpChat:
-    def __init__(
-        self, http: Http, dialect: Dialect, capabilities: Capabilities, writer: RequestWriter
-    ) -> None:
+    def __init__(self, http: Http, dialect: Dialect, capabilities: Capabilities, writer: RequestWriter) -> None:
         self._http = http
         self._url = http.url(dialect.chat_path)
         self._reader = dialect.reader
@@ -139,16 +156,14 @@ class HttpChat:
         reader = self._reader(self._http.failures, self._limit, on_text, on_reasoning)
         try:
             await self._http.send(self._url, body, reader.feed)
-            if not self._reconciles:
-                reader.generation = ""
-            return reader.finish()
+            return reader.finish(self._reconciles)
         except OverBudget:
-            return evolve(reader.abandon(len(body)), generation=reader.generation if self._reconciles else "")
+            return reader.abandon(body, self._reconciles)
 
 
 def _as_declared(dialect: Dialect, vendor: Vendor) -> Dialect:
     """The dialect with exactly the hooks that the vendor's capabilities call for."""
-    undeclared = {}
+    undeclared: dict[str, Any] = {}
     for capability, hook in HOOKS.items():
         if not getattr(vendor.capabilities, capability):
             undeclared[hook] = None
@@ -157,4 +172,4 @@ def _as_declared(dialect: Dialect, vendor: Vendor) -> Dialect:
                 "capability_without_hook",
                 f"{vendor.name} declares {capability}, but its dialect has no {hook}.",
             )
-    return evolve(dialect, **undeclared)  # type: ignore[arg-type]
+    return evolve(dialect, **undeclared)

@@ -3,16 +3,50 @@
 import re
 from typing import Any
 
-_OPENAI_REASONER = re.compile(r"o\d|gpt-([5-9]|\d\d)(?![^-.])")
+from brabo_core.models.cost import Price
+
+REASONING_BUDGETS = {"qwen/qwen3.7-flash": 2048}
+"""Only models that are known to keep to a budget. Most accept one and ignore it."""
+
+PUBLIC_PRICES = {
+    "claude-fable-5-1": Price.usd(10, 50),
+    "claude-opus-5-5": Price.usd(4, 20, 0.2, 5),
+    "claude-opus-5": Price.usd(5, 25, 0.5, 6.25),
+    "claude-opus-4-6": Price.usd(5, 25, 0.5, 6.25),
+    "claude-opus-4-5": Price.usd(5, 25, 0.5, 6.25),
+    "claude-sonnet-5-5": Price.usd(2, 10, 0.2, 2.5),
+    "claude-sonnet-5": Price.usd(2, 10, 0.2, 2.5),
+    "claude-sonnet-4-6": Price.usd(3, 15, 0.3, 3.75),
+    "claude-sonnet-4-5": Price.usd(3, 15, 0.3, 3.75),
+    "claude-haiku-4-5": Price.usd(1, 5, 0.1, 1.25),
+    "gpt-6-astra": Price.usd(10, 50, 1),
+    "gpt-5": Price.usd(1.25, 10, 0.125),
+    "gpt-5-mini": Price.usd(0.25, 2, 0.025),
+}
+"""What the maker's own API charges, for models that are also sold by subscription."""
 
 
 def is_openai_reasoner(model: str) -> bool:
-    return _OPENAI_REASONER.match(model) is not None and not model.startswith("gpt-35")
+    return re.match(r"o\d", model) is not None or _gpt_version(model) >= (5, 0)
 
 
-def cap_field(model: str) -> str:
-    """OpenAI's reasoning models refuse `max_tokens`; most other servers know nothing else."""
-    return "max_completion_tokens" if is_openai_reasoner(model) else "max_tokens"
+def has_tools_only_without_reasoning(model: str) -> bool:
+    """These reason by default, and on chat completions refuse tools while they do."""
+    return _gpt_version(model) >= (5, 6)
+
+
+def claude_version(model: str) -> tuple[int, int]:
+    """(4, 5) for `claude-haiku-4-5-20251001`; (0, 0) for another maker's model."""
+    found = re.match(r"claude-(?:[a-z]+-)?(\d\d?)(?:-(\d\d?))?(?!\d)", model)
+    return (int(found[1]), int(found[2] or 0)) if found else (0, 0)
+
+
+def claude_thinking_off(model: str) -> dict[str, Any]:
+    """The least thinking that the model accepts. The newest refuse `disabled`."""
+    version = claude_version(model)
+    if "fable" in model or "mythos" in model or ("opus" in model and version >= (5, 5)):
+        return {"output_config": {"effort": "low"}}
+    return {"thinking": {"type": "between_tools" if "sonnet" in model and version >= (5, 5) else "disabled"}}
 
 
 def in_place_of_thinking(model: str) -> tuple[dict[str, Any], object]:
@@ -26,3 +60,8 @@ def in_place_of_thinking(model: str) -> tuple[dict[str, Any], object]:
     if name.startswith("gemini-"):
         return {}, {"google": {"thought_signature": "skip_thought_signature_validator"}}
     return {}, None
+
+
+def _gpt_version(model: str) -> tuple[int, int]:
+    found = re.match(r"gpt-(\d)(?:\.(\d+))?(?!\d)", model)
+    return (int(found[1]), int(found[2] or 0)) if found else (0, 0)

@@ -1,5 +1,6 @@
 """From the bytes of a response, wherever they are split, to a `Reply`."""
 
+import re
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -16,10 +17,11 @@ MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError
 
 _MAX_UNPARSED_BYTES = 6 * MAX_REPLY_CHARACTERS  # a character escaped as \uXXXX
 _ITEM_CHARACTERS = 100
+_BASE64 = rb"[A-Za-z0-9+/]{256,}"  # attachments and signatures are not charged by their length
 _END = b"[DONE]"
 _IGNORED_LINES = (b":", b"event:", b"id:", b"retry:")
 _CUT = frozenset({"length", "max_tokens", "model_length", "model_context_window_exceeded"})
-_FAILED = frozenset({"error", "abort", "network_error", "insufficient_system_resource"})
+_FAILED = frozenset({"error", "abort", "network_error", "insufficient_system_resource", "schema_enforcement_failed"})
 _BLOCKED = frozenset({"content_filter", "refusal"})
 
 
@@ -137,14 +139,12 @@ class ReplyReader(ABC):
             self._document += line
             self._hold(self._document)
 
-    def finish(self) -> Reply:
+    def finish(self, reconcilable: bool) -> Reply:
         """The reply, once the body has ended."""
         if not self.ended:
             self._read_the_rest()
         if self.stop_reason in _FAILED:
-            raise self.failures.error(
-                Code.UPSTREAM, f"stopped in the middle of its reply ({self.stop_reason})."
-            )
+            raise self.failures.error(Code.UPSTREAM, f"stopped in the middle of its reply ({self.stop_reason}).")
         if self.stop_reason in _BLOCKED:
             what = f"withheld the reply under its content policy ({self.stop_reason})."
             raise self.failures.error(Code.UPSTREAM, what, transient=False)
@@ -154,26 +154,25 @@ class ReplyReader(ABC):
         if not (text or calls or self.stop_reason):
             raise self.failures.error(Code.UPSTREAM, "ended its reply with nothing in it.")
         truncated = self.stop_reason in _CUT or any(is_unfinished(call.arguments) for call in calls)
-        reasoning = self.reasoning.whole()
-        return Reply(
-            text, calls, truncated, self.usage, reasoning, self.thinking(), self.model, self.generation
-        )
+        reasoning, generation = self.reasoning.whole(), self.generation if reconcilable else ""
+        return Reply(text, calls, truncated, self.usage, reasoning, self.thinking(), self.model, generation)
 
-    def abandon(self, request_size: int) -> Reply:
+    def abandon(self, request: bytes, reconcilable: bool) -> Reply:
         """The reply of a stream that was closed before its usage came."""
+        read = len(re.sub(_BASE64, b"", request)) // CHARACTERS_PER_TOKEN
         reasoned, written = (text.size // CHARACTERS_PER_TOKEN for text in (self.reasoning, self.text))
         return Reply(
             self.text.whole(),
             truncated=True,
             usage=Usage(
-                request_size // CHARACTERS_PER_TOKEN,
+                read,
                 reasoned + written,
                 reasoning_tokens=reasoned,
                 estimated=True,
             ),
             reasoning=self.reasoning.whole(),
             model=self.model,
-            generation=self.generation,
+            generation=self.generation if reconcilable else "",
         )
 
     def _data(self, data: bytes) -> None:
@@ -223,18 +222,14 @@ class ReplyReader(ABC):
             raise self._too_large()
 
     def _too_large(self) -> ProviderError:
-        return self.failures.error(
-            Code.REPLY_TOO_LARGE, f"sent a reply of over {MAX_REPLY_CHARACTERS:,} characters."
-        )
+        return self.failures.error(Code.REPLY_TOO_LARGE, f"sent a reply of over {MAX_REPLY_CHARACTERS:,} characters.")
 
     def _ended_early(self) -> ProviderError:
         return self.failures.error(Code.CONNECTION, "closed the stream before the reply was complete.")
 
     def _unreadable(self, data: bytes) -> ProviderError:
         detail = (data.strip() or self._data_lines).decode(errors="replace")
-        return self.failures.error(
-            Code.UPSTREAM, "sent something that is not a reply; check the base URL.", detail
-        )
+        return self.failures.error(Code.UPSTREAM, "sent something that is not a reply; check the base URL.", detail)
 
 
 def string(value: object) -> str:

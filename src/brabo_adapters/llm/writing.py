@@ -1,5 +1,6 @@
 """A request body that grows with the conversation, each message encoded once."""
 
+import json
 from abc import ABC, abstractmethod
 from base64 import b64encode
 from collections import deque
@@ -8,6 +9,7 @@ from itertools import groupby
 from typing import Any, ClassVar
 
 from brabo_adapters import fastjson
+from brabo_adapters.llm.calls import mend
 from brabo_core.errors import Refusal
 from brabo_core.ports.llm import ChatSetup
 from brabo_core.turn.messages import (
@@ -61,11 +63,11 @@ class RequestWriter(ABC):
 
     @abstractmethod
     def inputs(self, results: list[ToolResult], spoken: list[Spoken], mark: bool) -> list[Json]:
-        """Everything between two replies. With `mark`, the last of it that is not a note gets a cache mark."""
+        """What came between two replies. `mark` puts a cache mark on the last of it that is not a note."""
 
     def body(self, messages: Sequence[Message]) -> bytes:
         if not self._parts:
-            self._parts.append(fastjson.dumps(self.fields(messages))[:-1] + b',"messages":[')
+            self._parts.append(_encode(self.fields(messages))[:-1] + b',"messages":[')
             self._append(self.opening())
         for replies, group in groupby(messages[self._count :], lambda m: isinstance(m, AssistantMessage)):
             run = list(group)
@@ -110,7 +112,7 @@ class RequestWriter(ABC):
         if not self.cache_marks or all(isinstance(m, Note) for m in run):
             self._append(plain)
             return
-        self._unmarked.append((len(self._parts), self._encode(plain)))
+        self._unmarked.append((len(self._parts), self._part(plain)))
         self._append(self.inputs(results, spoken, mark=True))
         if len(self._unmarked) > self.cache_marks:
             place, part = self._unmarked.popleft()
@@ -118,11 +120,19 @@ class RequestWriter(ABC):
 
     def _append(self, messages: list[Json]) -> None:
         if messages:
-            self._parts.append(self._encode(messages))
+            self._parts.append(self._part(messages))
             self._comma = b","
 
-    def _encode(self, messages: list[Json]) -> bytes:
-        return self._comma + fastjson.dumps(messages)[1:-1]
+    def _part(self, messages: list[Json]) -> bytes:
+        return self._comma + _encode(messages)[1:-1]
+
+
+def _encode(value: object) -> bytes:
+    """Vendors refuse half a character, which text decoded from a file name or a command's output can hold."""
+    encoded = fastjson.dumps(value)
+    if b"\\ud" in encoded:
+        return mend(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
+    return encoded
 
 
 def marked(block: Json) -> Json:
