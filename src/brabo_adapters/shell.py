@@ -191,9 +191,7 @@ class _Reader:
         elif kind == "expansion":
             # Quotes here are plain characters when the whole is in double quotes, and `@P` runs a value.
             self._require(not _text(node).endswith("@P}"))
-            for child in children:
-                if child.type in (*_QUOTED, "concatenation"):
-                    self._require(not re.search(r"'.*(`|\$\()", _text(child)[:1000], re.DOTALL))
+            self._require(not re.search(r"`|\$\(", _text(node).partition("'")[2]))
         for child in children:
             self._visit(child, depth)
 
@@ -226,9 +224,7 @@ class _Reader:
         words = tuple(map(self._value, sources))
         if sources:
             name = sources[0]
-            self._require(
-                _unquote(name) is not None and name not in _RESERVED and not _ASSIGNMENT.match(name)
-            )
+            self._require(_unquote(name) is not None and name not in _RESERVED and not _ASSIGNMENT.match(name))
             self._require(parts)
             if words[0] in ("export", "declare", "typeset", "local", "readonly"):
                 assigned += [match[1] for word in words[1:] if (match := _ASSIGNMENT.match(word))]
@@ -243,7 +239,7 @@ class _Reader:
     def _redirect(self, node: Node, files: list[str], inner: list[Node]) -> list[Node]:
         """Note its target, and return what the grammar put in it that belongs to the command."""
         if node.type == "heredoc_redirect":
-            own = [*node.children_by_field_name("argument"), *node.children_by_field_name("redirect")]
+            own = {*node.children_by_field_name("argument"), *node.children_by_field_name("redirect")}
             chained = (child for child in node.named_children if child not in own)
             inner += [node, *(child for child in chained if not child.type.startswith("heredoc_"))]
             return sorted(own, key=lambda child: child.start_byte)
@@ -292,12 +288,12 @@ class _Reader:
             elif match["opening"]:
                 ends = (end.end() for end in re.compile(r"\)").finditer(text, position))
                 candidates = (text[match.start() : end] for end in ends)
-                whole = next((c for c in candidates if not self._parse(f"_={c}").has_error), None)
+                whole = next((c for c in candidates if not self._parse(f"x={c}").has_error), None)
                 if whole is None:
                     self.understood = False
                     return
                 first = len(self.segments)
-                self.read(f"_={whole}", depth + 1)
+                self.read(f"x={whole}", depth + 1)
                 del self.segments[first : first + 1]
                 position = match.start() + len(whole)
 

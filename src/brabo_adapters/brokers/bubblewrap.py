@@ -123,9 +123,7 @@ async def _run(sandbox: _Sandbox, command: Command) -> CommandResult:
     return await _bubblewrap(view, sandbox.spec.network, command, writable)
 
 
-async def _bubblewrap(
-    view: HostView, network: Network, command: Command, writable: Sequence[Route]
-) -> CommandResult:
+async def _bubblewrap(view: HostView, network: Network, command: Command, writable: Sequence[Route]) -> CommandResult:
     program = shutil.which("bwrap", path=view.env["PATH"])
     if program is None:
         raise InfraError("sandbox_failed", _NOT_INSTALLED)

@@ -75,7 +75,8 @@ class HostView:
         return any(within(path, folder) for path in (*shown, *self.links))
 
     def _show_system(self) -> None:
-        self._show_all(Path("/", name) for name in _SYSTEM)
+        for route in filter(None, (self._route(Path("/", name)) for name in _SYSTEM)):
+            self._add(route)
         self._show_all(path for pattern in _ETC for path in Path("/etc").glob(pattern))
         shown = [path for path in self.access if within(path, Path("/etc"))]
         for folder in (*shown, Path("/usr/etc"), Path("/usr/local/etc")):
@@ -150,8 +151,9 @@ class HostView:
         route = self._route(path)
         if route is None or self._is_personal(route.real):
             return None
-        self.links.update(route.links)
-        self.access[route.real] = Access.READ
+        if not (route.real.is_dir() or route.real.is_file()):
+            return None
+        self._add(route)
         if path.name in _SETTINGS_NAMES and route.real.is_file():
             settings = route.real.read_text(errors="replace")
             if _CREDENTIALS.search(_COMMENT.sub("", settings)):
@@ -159,6 +161,10 @@ class HostView:
                 return None
             self._show_all(map(Path, _FILE_IN_SETTINGS.findall(settings)))
         return route.real
+
+    def _add(self, route: Route) -> None:
+        self.links.update(route.links)
+        self.access[route.real] = Access.READ
 
     def _route(self, path: Path) -> Route | None:
         if not path.is_absolute() or not os.access(path, os.R_OK):

@@ -75,9 +75,7 @@ def locate(root: Path, path: str, *, follow_last: bool = True) -> Iterator[Place
     try:
         place = Place([os.open(root, os.O_RDONLY | os.O_DIRECTORY)])
     except OSError as error:
-        raise InfraError(
-            "files_failed", f"The workspace {root} cannot be opened: {error.strerror}."
-        ) from error
+        raise InfraError("files_failed", f"The workspace {root} cannot be opened: {error.strerror}.") from error
     try:
         _walk(place, root, path, follow_last)
         yield place

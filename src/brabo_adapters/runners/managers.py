@@ -27,7 +27,7 @@ MANAGERS = (
     Manager("MISE_DATA_DIR", ".local/share/mise", ("shims", "plugins", "installs")),
     Manager("MISE_CONFIG_DIR", ".config/mise", ("config.toml",)),
     Manager("VOLTA_HOME", ".volta", ("bin", "tools", "layout.v*")),
-    Manager("RUSTUP_HOME", ".rustup", ("toolchains", "settings.toml")),
+    Manager("RUSTUP_HOME", ".rustup", ("toolchains", "settings.toml", "update-hashes", "downloads", "tmp")),
     Manager("PYTHONUSERBASE", ".local", ("lib/python*",)),
 )
 
