@@ -64,9 +64,7 @@ def _has_files(path: Path) -> bool:
     if not os.access(nearest, os.F_OK) or not nearest.is_dir():
         raise Refusal("folder_not_usable", f"{nearest} is not a folder; choose another path.")
     if not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
-        raise Refusal(
-            "folder_not_usable", f"{nearest} is not writable; fix its permissions or choose another."
-        )
+        raise Refusal("folder_not_usable", f"{nearest} is not writable; fix its permissions or choose another.")
     return nearest == path and any(entry.name not in _NOT_CONTENT for entry in path.iterdir())
 
 

@@ -111,9 +111,7 @@ class Bare:
         return found
 
     def is_branch_name(self, name: str) -> bool:
-        plain = (
-            name.isprintable() and not name.startswith("-") and name != "HEAD" and len(name.encode()) < 250
-        )
+        plain = name.isprintable() and not name.startswith("-") and name != "HEAD" and len(name.encode()) < 250
         return plain and self.isolated.attempt("check-ref-format", f"refs/heads/{name}").status == 0
 
     def require_task_branch(self, branch: str) -> None:

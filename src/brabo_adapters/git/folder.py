@@ -85,7 +85,10 @@ class Folder:
             return refused("other_branch", f"The folder is on {where}; run {self.command('switch', trunk)}.")
         if before == target:
             return Advance(before, before)
-        git = self._writer(trunk)
+        settings = self.settings()
+        if odd := next((key for key in settings if re.match(r"(filter|hook)\..*=", key)), None):
+            return refused("fetch_failed", f"Git cannot switch off the setting {odd!r}; rename it without =.")
+        git = self._writer(trunk, settings)
         if (fetch := git.attempt(*FETCH, str(self.bare.path), f"refs/heads/{trunk}")).status:
             return refused("fetch_failed", fetch.complaint)
         if before and git.is_ancestor(target, before):
@@ -110,9 +113,8 @@ class Folder:
             return refused("untracked_conflict" if untracked else "dirty_tree", result.complaint)
         return Advance(before, target)
 
-    def _writer(self, trunk: str) -> Git:
+    def _writer(self, trunk: str, theirs: dict[str, str]) -> Git:
         """Git with the person's line endings, and none of the commands that an agent's files could select."""
-        theirs = self.settings()
         configuration = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config")
         attributes = Path(theirs.get("core.attributesfile", configuration / "git" / "attributes"))
         settings: dict[str, str] = {

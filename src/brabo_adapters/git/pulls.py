@@ -28,9 +28,7 @@ class Pulls:
         for pull in pulls:
             if pull.branch == branch and pull.state is PullRequestState.OPEN:
                 return evolve(pull, head=head)
-        return self._save(
-            PullRequest(len(pulls) + 1, title, body, author, branch, head, PullRequestState.OPEN)
-        )
+        return self._save(PullRequest(len(pulls) + 1, title, body, author, branch, head, PullRequestState.OPEN))
 
     def get(self, number: int) -> PullRequest | None:
         pull = self._load(number)
@@ -59,9 +57,7 @@ class Pulls:
         if pull.state is PullRequestState.CLOSED:
             raise Refusal("pull_request_closed", f"Pull request #{number} is closed; open a new one.")
         if pull.head != head:
-            raise Refusal(
-                "head_changed", f"Pull request #{number} is now at {pull.head}; review that commit."
-            )
+            raise Refusal("head_changed", f"Pull request #{number} is now at {pull.head}; review that commit.")
         with self.bare.locked("trunk") as bare:
             name, trunk = bare.trunk(), bare.trunk_head()
             merged = merge(bare, head, trunk)

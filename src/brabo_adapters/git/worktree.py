@@ -87,7 +87,9 @@ class Workspace:
         state = self._required_state()
         tree, left_out = self._snapshot(state)
         git = self.bare.git
-        added = diffs.added_lines(diffs.patch(git, state.base, tree, "--unified=0", "--irreversible-delete"))
+        renames = "--no-renames" if state.merging else "--find-renames"  # a rename would hide moved markers
+        patch = diffs.patch(git, state.base, tree, "--unified=0", "--irreversible-delete", renames)
+        added = diffs.added_lines(patch)
         marked = {line.path for line in added if OWN_MARKER.match(line.text)}
         unresolved = tuple(sorted(marked | self._with_markers(tree, state.conflicts)))
         files = diffs.changed_files(git, state.head, tree)
@@ -181,9 +183,7 @@ class Workspace:
 
     def _survey(self, state: _State) -> Survey:
         self.root.chmod(self.root.stat().st_mode | stat.S_IRWXU)
-        self.bare.git.with_environment(GIT_INDEX_FILE=str(self._index)).run(
-            "read-tree", "--reset", "-i", state.base
-        )
+        self.bare.git.with_environment(GIT_INDEX_FILE=str(self._index)).run("read-tree", "--reset", "-i", state.base)
         trunk_folders = diffs.folders_of(self.bare.git, f"refs/heads/{self.bare.trunk()}")
         return survey(self._git, self.root, trunk_folders)
 
