@@ -86,9 +86,11 @@ _NAMED_VALUE = re.compile(
 )
 _NOT_SECRET_NAME = re.compile(
     r"(?i)(?:pub|public|publishable|publickey|page|next|cache|idempotency|anon|site)[_.-]?(?:key|token)$"
+    r"|[\d*}]:secret$"  # in an ARN, what follows is the secret's name
 )
 _NOT_SECRET_VALUE = re.compile(
     r"pk_|sha\d+[-:]|0x[0-9a-fA-F]{40}$|\w+://"  # a publishable key, a digest, an address
+    r"|[\w.]*25519"  # a key's type, such as Ed25519PrivateKey
     r"|[\w-]+\.eyJzdWIiOiIxMjM0NTY3ODkwIi"  # the sample token of every JWT tutorial
 )
 _MIN_TOKEN_LENGTH = 16
