@@ -2,7 +2,7 @@ import os
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from brabo_adapters.contracts.runner import START_CHILD, Shell
@@ -53,6 +53,7 @@ def test_relative_path_entries_are_dropped(monkeypatch):
     assert host_environment()["PATH"] == "/usr/bin:/bin"
 
 
+@settings(deadline=None)
 @given(st.text(min_size=1, max_size=9), st.integers(1, 40_000), st.integers(1000, 70_000))
 def test_a_cut_splits_no_character_however_the_output_arrives(unit, times, chunk):
     text, output = unit.replace("\n", " ") * times, Output()

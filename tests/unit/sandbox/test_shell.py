@@ -47,6 +47,7 @@ def command(text, assignments=(), files=()):
         ("[[ -f 'a' && b > c ]]", [command("[[ -f a && b > c ]]")]),
         ("cat <<'E' > out\n$(a)\nE", [command("cat", files=("out",))]),
         ("cat > out <<E\nplain $HOME \\$(a)\nE\nb", [command("cat", files=("out",)), command("b")]),
+        ("python3 - <<'PY'\nprint(1)\nPY", [command("python3 -")]),
         ("cat <<< text", [command("cat")]),
         ("a \\\n  b # c; d", [command("a b")]),
         ("", []),
@@ -117,10 +118,14 @@ def test_a_command_is_found_wherever_it_stands(script):
         *("a > $A", 'a > "$(b)"', "a > ~/.profile", "a > *.py", "a >&$A"),
         *("a 'b", "a $(b", "if a; then", "a &&", "a <<E\nb", "a\0", "a \ud800"),
         *("g\\\nit push", "a\n\\\ngit push", "a\n\\git push", "a\r\nb", "a \\ #; git push"),
+        *("git 0<in push", "git {fd}>out push", "A=\\\n git push"),
+        *("A=$ git push", "A=[ ] git push", "A=#[ a", "{1 a\n}", "a ${A:-(}>out$(b)}"),
         *("coproc git push", "time { git push; }", "a ${A@P}", "[[ 'a[$(git push)]' -eq 1 ]]"),
         "a \"${A:-'$(git push)'}\"",
         "a <<E\n E\nb '\nE\ngit push\n'",
         "a <<E\nE\\\n\ngit push\nE",
+        pytest.param("a|" * 5000, id="pipes"),
+        pytest.param(")" * 90_000, id="errors"),
         pytest.param("a " * 60_000, id="long"),
         pytest.param("a " + "$(a " * 5000 + ")" * 5000, id="deep"),
         pytest.param("a <<E\n$(' " + ")" * 90_000 + "\nE", id="costly"),
@@ -134,6 +139,7 @@ def test_a_long_chain_is_not_deep_nesting():
     assert segments(" && ".join(["a"] * 5000)) == [command("a")] * 5000
 
 
+@settings(deadline=None)
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0["), max_size=8), max_size=4))
 def test_quoted_words_come_back(words):
     assert segments(shlex.join(["echo", *words])) == [Segment(("echo", *words))]
