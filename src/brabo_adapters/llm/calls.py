@@ -40,7 +40,9 @@ class CallDraft:
         return "{}" if joined.strip() in ("", "null") else mend(joined)
 
     def is_whole(self) -> bool:
-        return bool(self.pieces) and self.pieces[-1].rstrip().endswith("}") and is_object(self.arguments())
+        if self.pieces in ([], ["{}"]):
+            return False
+        return self.pieces[-1].rstrip().endswith("}") and is_object(self.arguments())
 
     def is_echo(self) -> bool:
         if self.repeats is None:

@@ -189,7 +189,7 @@ class Reader(ReplyReader):
         draft = self._by_index.get(index)
         if index is None and self.drafts:
             draft = self._by_index.get(call_id) or draft or self.drafts[-1]
-        if draft is None or (name and _begins_another(draft, call_id, arguments)):
+        if draft is None or (name and _begins_another(draft, call_id, name, arguments)):
             earlier, draft = draft, self.new_call()
             if earlier and earlier.name == name and call_id in ("", earlier.id):
                 draft.repeats = earlier
@@ -203,13 +203,13 @@ class Reader(ReplyReader):
         draft.signature = fragment.get("extra_content") or draft.signature
 
 
-def _begins_another(draft: CallDraft, call_id: str, arguments: str) -> bool:
+def _begins_another(draft: CallDraft, call_id: str, name: str, arguments: str) -> bool:
     """Whether a fragment with a name starts a new call, on a server whose indexes do not tell."""
     if not draft.name:
         return False
     if call_id and draft.id and call_id != draft.id:
         return not draft.pieces or arguments[:1] in ("", "{")
-    return arguments[:1] in ("", "{") and draft.is_whole()
+    return arguments[:1] in ("", "{") and (draft.is_whole() or (bool(draft.pieces) and name != draft.name))
 
 
 def _joined(details: list[Json]) -> list[Json]:

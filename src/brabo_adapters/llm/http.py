@@ -5,9 +5,8 @@ request takes the connection that was used last, or opens one, so it costs the s
 never queues.
 """
 
-from collections import deque
 from collections.abc import AsyncGenerator, Callable, Mapping
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any, cast
 from urllib.parse import SplitResult, urlencode
 
@@ -25,10 +24,15 @@ KEEP_ALIVE_SECONDS = 60.0
 DRAIN_SECONDS = 0.5
 MAX_DOCUMENT_BYTES = 64 * 2**20
 _MAX_ERROR_BYTES = 2**16
-_BROKEN = (httpcore.NetworkError, httpcore.ProtocolError, httpcore.ProxyError, OSError)
+_FAILED = (httpcore.TimeoutException, httpcore.NetworkError, httpcore.ProtocolError, httpcore.ProxyError, OSError)
 
+Connection = httpcore.AsyncConnectionInterface
 Consume = Callable[[bytes], bool]
 """Takes the next bytes of a body, and returns True once it has all that it wants."""
+
+
+class _Stale(Exception):
+    """The server had closed an idle connection unnoticed. Only a GET is safe to send again."""
 
 
 class Http:
@@ -44,7 +48,7 @@ class Http:
             proxy=proxy_for(url, endpoint.environ),
             keepalive_expiry=KEEP_ALIVE_SECONDS,
         )
-        self._idle: deque[httpcore.AsyncConnectionInterface] = deque()
+        self._idle: list[Connection] = []
         self._closed = False
 
     def url(self, path: str, query: Mapping[str, str] | None = None) -> httpcore.URL:
@@ -61,34 +65,12 @@ class Http:
 
     async def send(self, url: httpcore.URL, body: bytes | None, consume: Consume) -> None:
         """POST `body`, or GET when there is none. Whatever `consume` raises passes through."""
-        connection = await self._idle_connection()
-        # The server may have closed an idle connection unnoticed. Only a GET is safe to send twice.
-        repeatable = connection is not None and body is None
-        connection = connection or self._connector.create_connection(url.origin)
         request = self._request(url, body)
-        try:
-            try:
-                response = await connection.handle_async_request(request)
-            except _BROKEN:
-                if not repeatable:
-                    raise
-                connection = self._connector.create_connection(url.origin)
-                response = await connection.handle_async_request(request)
-        except (httpcore.TimeoutException, *_BROKEN) as error:
-            raise self._failure(error) from None
-        try:
-            if response.status == 200:
-                await self._read(response, consume)
-            else:
-                raise await self._refusal(response)
-        finally:
-            if not connection.is_idle():
-                with anyio.CancelScope(shield=True):
-                    await response.aclose()
-            if self._closed:
-                await connection.aclose()
-            elif not connection.is_closed():
-                self._idle.append(connection)
+        if pooled := await self._idle_connection():
+            with suppress(_Stale):
+                await self._exchange(pooled, request, consume, repeatable=body is None)
+                return
+        await self._exchange(self._connector.create_connection(url.origin), request, consume)
 
     async def aclose(self) -> None:
         self._closed = True
@@ -96,7 +78,32 @@ class Http:
             while self._idle:
                 await self._idle.pop().aclose()
 
-    async def _idle_connection(self) -> httpcore.AsyncConnectionInterface | None:
+    async def _exchange(
+        self, connection: Connection, request: httpcore.Request, consume: Consume, repeatable: bool = False
+    ) -> None:
+        try:
+            try:
+                response = await connection.handle_async_request(request)
+            except _FAILED as error:
+                if repeatable and not isinstance(error, httpcore.TimeoutException):
+                    raise _Stale from None
+                raise self._failure(error) from None
+            refusal = None
+            if response.status == 200:
+                await self._read(response, consume)
+            else:
+                refusal = await self._refusal(response)
+            await response.aclose()
+            if refusal:
+                raise refusal
+        finally:
+            if connection.is_idle() and not connection.is_closed() and not self._closed:
+                self._idle.append(connection)
+            else:
+                with anyio.CancelScope(shield=True):
+                    await connection.aclose()
+
+    async def _idle_connection(self) -> Connection | None:
         while self._idle:
             connection = self._idle.pop()
             if not connection.has_expired():
@@ -118,12 +125,12 @@ class Http:
         body = cast("AsyncGenerator[bytes, None]", aiter(cast("Any", response.stream)))
         async with aclosing(body):
             satisfied = False
-            while not satisfied:
+            while not satisfied:  # not `async for`: an OSError from `consume` is not the server's
                 try:
                     chunk = await anext(body)
                 except StopAsyncIteration:
                     return
-                except (httpcore.TimeoutException, *_BROKEN) as error:
+                except _FAILED as error:
                     raise self._failure(error) from None
                 satisfied = consume(chunk)
             # Only a connection whose body was read to its end can be used again.
@@ -131,7 +138,7 @@ class Http:
                 with anyio.move_on_after(DRAIN_SECONDS):
                     async for _ in body:
                         pass
-            except (httpcore.TimeoutException, *_BROKEN):
+            except _FAILED:
                 return
 
     async def _refusal(self, response: httpcore.Response) -> ProviderError:

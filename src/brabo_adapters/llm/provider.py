@@ -75,7 +75,7 @@ class HttpProvider:
         except MALFORMED:
             return
         except StatusError as error:
-            if error.status in _NO_SUCH_ROUTE:
+            if error.status in _NO_SUCH_ROUTE or (error.status, error.code) == (400, Code.UPSTREAM):
                 return
             if error.status != 403 or error.code is not Code.AUTH:
                 raise

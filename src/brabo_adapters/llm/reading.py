@@ -211,7 +211,8 @@ class ReplyReader(ABC):
             try:
                 self.event(fastjson.loads(document))
             except MALFORMED:
-                cut = b"data:".startswith(document) or is_unfinished(document.decode(errors="replace"))
+                cut = any(field.startswith(document) for field in (b"data:", *_IGNORED_LINES))
+                cut = cut or is_unfinished(document.decode(errors="replace"))
                 raise (self._ended_early() if cut else self._unreadable(document)) from None
             if not self.is_whole():
                 raise self._unreadable(document)
@@ -228,7 +229,7 @@ class ReplyReader(ABC):
         return self.failures.error(Code.CONNECTION, "closed the stream before the reply was complete.")
 
     def _unreadable(self, data: bytes) -> ProviderError:
-        detail = (data.strip() or self._data_lines).decode(errors="replace")
+        detail = (data.strip() or self._data_lines.strip()).decode(errors="replace")
         return self.failures.error(Code.UPSTREAM, "sent something that is not a reply; check the base URL.", detail)
 
 
