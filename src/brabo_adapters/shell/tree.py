@@ -50,7 +50,8 @@ def is_plain_expansion(text: str) -> bool:
     ends_sooner = text.count("}") > text.count("${")
     # Within double quotes, single quotes are plain characters here.
     seems_quoted = re.search(r"`|\$\(", text.partition("'")[2])
-    return not (runs_its_value or ends_sooner or seems_quoted)
+    starts_a_process = "<(" in text or ">(" in text
+    return not (runs_its_value or ends_sooner or seems_quoted or starts_a_process)
 
 
 def variable_set_by(node: Node) -> str | None:

@@ -119,7 +119,7 @@ def test_a_command_is_found_wherever_it_stands(script):
         *("a 'b", "a $(b", "if a; then", "a &&", "a <<E\nb", "a\0", "a \ud800"),
         *("g\\\nit push", "a\n\\\ngit push", "a\n\\git push", "a\r\nb", "a \\ #; git push"),
         *("git 0<in push", "git {fd}>out push", "A=\\\n git push"),
-        *("A=$ git push", "A=[ ] git push", "A=#[ a", "{1 a\n}", "a ${A:-(}>out$(b)}"),
+        *("A=$ git push", "A=[ ] git push", "A=#[ a", "a ${A:-<(b ))}", "{1 a\n}", "a ${A:-(}>out$(b)}"),
         *("coproc git push", "time { git push; }", "a ${A@P}", "[[ 'a[$(git push)]' -eq 1 ]]"),
         "a \"${A:-'$(git push)'}\"",
         "a <<E\n E\nb '\nE\ngit push\n'",
