@@ -1,5 +1,6 @@
 """An event loop in a thread of its own, for callers that have none."""
 
+import os
 import threading
 import weakref
 from collections.abc import Awaitable, Callable
@@ -17,25 +18,16 @@ class BackgroundLoop:
 
     def __init__(self) -> None:
         self._starting = threading.Lock()
-        self._stack = ExitStack()
         self._portal: BlockingPortal | None = None
-        weakref.finalize(self, self._stack.close).atexit = False
+        self._process = 0
 
-    def start(self, within: AbstractAsyncContextManager[object] | None = None) -> "BlockingPortal":
-        from anyio.from_thread import start_blocking_portal
-
-        with self._starting:
-            if self._portal is None:
-                with ExitStack() as stack:
-                    portal = stack.enter_context(start_blocking_portal())
-                    if within:
-                        stack.enter_context(portal.wrap_async_context_manager(within))
-                    self._stack.push(stack.pop_all())
-                self._portal = portal
-            return self._portal
+    def enter(self, context: AbstractAsyncContextManager[object]) -> None:
+        """Keep the context open until `stop`."""
+        entered = self._start().wrap_async_context_manager(context)
+        self._stack.enter_context(entered)
 
     def call(self, function: Callable[[], Awaitable[T]]) -> T:
-        future = self.start().start_task_soon(function)
+        future = self._start().start_task_soon(function)
         try:
             return future.result()
         finally:
@@ -43,5 +35,23 @@ class BackgroundLoop:
 
     def stop(self) -> None:
         with self._starting:
-            self._portal = None
-            self._stack.close()
+            if self._portal:
+                self._portal = None
+                self._when_dropped.detach()
+                self._stack.close()
+
+    def _start(self) -> "BlockingPortal":
+        from anyio.from_thread import start_blocking_portal
+
+        with self._starting:
+            if self._portal is None or self._process != os.getpid():  # a fork leaves the thread behind
+                self._stack, self._process = ExitStack(), os.getpid()
+                self._portal = self._stack.enter_context(start_blocking_portal())
+                self._when_dropped = weakref.finalize(self, _close_elsewhere, self._stack)
+                self._when_dropped.atexit = False
+            return self._portal
+
+
+def _close_elsewhere(stack: ExitStack) -> None:
+    """The last reference may go in the loop's own thread, which cannot wait for itself."""
+    threading.Thread(target=stack.close, daemon=True).start()

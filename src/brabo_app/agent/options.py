@@ -1,6 +1,7 @@
 """Checking what a caller hands to an agent, so that a mistake is named before any call is paid for."""
 
 import inspect
+import math
 import mimetypes
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -39,6 +40,12 @@ class RunOptions(TurnOptions, total=False):
     pinned: bool
 
 
+def check_limits(**limits: float | None) -> None:
+    for option, limit in limits.items():
+        if limit is not None and not (isinstance(limit, int | float) and 0 < limit < math.inf):
+            raise ValueError(f"{option} must be a number more than 0, not {limit!r}.")
+
+
 def check_options(options: TurnOptions, known: Iterable[str]) -> None:
     if unknown := options.keys() - set(known):
         raise TypeError(f"Unknown option {min(unknown)!r}; the options are output, {', '.join(known)}.")
@@ -56,7 +63,7 @@ def by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
 
 
 def read_attachments(sources: Sequence[Attachable]) -> tuple[Attachment, ...]:
-    if isinstance(sources, str):
+    if isinstance(sources, str | os.PathLike | Attachment):
         raise TypeError("attachments takes a list of paths or of Attachment.")
     return check_attachments([each if isinstance(each, Attachment) else _read(Path(each)) for each in sources])
 

@@ -3,9 +3,10 @@
 import functools
 from typing import Any
 
-from brabo_app.tools.schema import Member, object_schema, schema_of
+from brabo_app.tools.hints import Member
+from brabo_app.tools.schema import object_schema, schema_of
 from brabo_app.tools.tool import Tool, ToolOutput
-from brabo_app.tools.values import build
+from brabo_app.tools.values import build, builder_of
 from brabo_core.turn.events import Outcome
 
 FINAL_ANSWER = "final_answer"
@@ -14,8 +15,11 @@ _VALUE = "value"
 
 class Output:
     def __init__(self, hint: Any) -> None:
-        self._hint = hint
-        schema = schema_of(hint)
+        try:
+            schema = schema_of(hint)
+        except TypeError as error:
+            raise TypeError(f"output: {error}.") from None
+        self._builder = builder_of(hint)
         self._wrapped = "properties" not in schema
         if self._wrapped:
             schema = object_schema([Member(_VALUE, hint)], {})
@@ -31,8 +35,16 @@ class Output:
 
     def _build(self, arguments: dict[str, Any]) -> Any:
         if self._wrapped:
-            return build(arguments[_VALUE], self._hint, _VALUE)
-        return build(arguments, self._hint, FINAL_ANSWER)
+            return build(arguments[_VALUE], self._builder, _VALUE)
+        return build(arguments, self._builder, FINAL_ANSWER)
 
 
-output_of = functools.lru_cache(maxsize=256)(Output)
+_cached = functools.lru_cache(maxsize=256)(Output)
+
+
+def output_of(hint: Any) -> Output:
+    try:
+        hash(hint)
+    except TypeError:  # `Annotated` with a dict
+        return Output(hint)
+    return _cached(hint)

@@ -6,6 +6,7 @@ from typing import Any
 
 import anyio
 
+from brabo_app.agent.options import TurnOptions
 from brabo_app.agent.result import ReasoningDelta, Result, TextDelta
 from brabo_core.events import Event
 from brabo_core.turn.events import Replied, ToolAnswered
@@ -17,7 +18,9 @@ StreamEvent = TextDelta | ReasoningDelta | ToolCall | ToolResult | Result[Any]
 class Feed:
     """Unbounded, so that a slow reader never slows the run; the reply's own limit bounds it."""
 
-    def __init__(self) -> None:
+    def __init__(self, options: TurnOptions) -> None:
+        if options.get("on_text") or options.get("on_reasoning"):
+            raise TypeError("A stream takes no on_text or on_reasoning; they arrive as TextDelta and ReasoningDelta.")
         self._queue: asyncio.Queue[StreamEvent | None] = asyncio.Queue()
 
     def on_text(self, text: str) -> None:

@@ -52,6 +52,8 @@ def to_plain(value: object) -> Any:
 def _members(value: Any) -> Any:
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
+    if isinstance(value, set | frozenset):
+        return sorted(value)
     # An empty default is left out, which keeps the log small. Any other might change between versions.
     return {
         name: member
@@ -73,7 +75,9 @@ def _converter() -> "Converter":
     """Imported on the first read: a run on a new session never needs it."""
     from cattrs import Converter
 
-    converter = Converter(detailed_validation=False, unstruct_collection_overrides={tuple: list})
+    converter = Converter(
+        detailed_validation=False, unstruct_collection_overrides={tuple: list, set: sorted, frozenset: sorted}
+    )
     converter.register_structure_hook(bytes, lambda text, _: base64.b64decode(text))
     converter.register_unstructure_hook(bytes, _members)
     converter.register_structure_hook_func(lambda cls: cls is object, lambda value, _: value)

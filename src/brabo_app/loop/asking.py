@@ -8,6 +8,7 @@ import anyio
 
 from brabo_app.loop.prefix import Prefix
 from brabo_app.loop.spec import Thread, TurnSpec, record
+from brabo_core.errors import BraboError
 from brabo_core.events import Event
 from brabo_core.models.cost import Usage
 from brabo_core.models.reasoning import CHARACTERS_PER_TOKEN
@@ -31,6 +32,7 @@ class Asker:
         """`keep` says what of the reply enters the log, together with its cost. Only steps are streamed."""
         spec, model = self._spec, prefix.model
         for attempt in itertools.count():
+            await anyio.lowlevel.checkpoint()  # a cancellation that waited for a write must stop the call, not bill it
             reserved = spec.budget and await spec.budget.reserve(
                 model.name, model.price, prefix.most_tokens, prefix.setup.reasoning.max_tokens
             )
@@ -52,12 +54,11 @@ class Asker:
         try:
             reply = await prefix.chat.reply(prefix.messages, *listeners)
         except BaseException as error:
-            streamed, refused = self._text + self._reasoning, isinstance(error, ProviderError)
+            streamed, refused = self._text + self._reasoning, isinstance(error, BraboError)
             usage = Usage() if refused and not streamed else _estimate(prefix, streamed)
-            code = error.code if isinstance(error, ProviderError) else "interrupted"
+            code = error.code if isinstance(error, BraboError) else "interrupted"
             span.record(failed := prefix.model.metered(usage, purpose, error=code))
-            with anyio.CancelScope(shield=True):
-                await record(self._thread, failed)
+            await record(self._thread, failed)
             raise
         usage = reply.usage or _estimate(
             prefix, len(reply.text) + len(reply.reasoning) + sum(len(call.arguments) for call in reply.calls)

@@ -1,12 +1,14 @@
 """Running the tool calls of a reply."""
 
+import asyncio
 import itertools
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
 import anyio
 
-from brabo_app.loop.spec import Paused, Thread, TurnSpec, record
+from brabo_app.loop.spec import Paused, Stopped, Thread, TurnSpec, record
 from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.tools.values import as_text
 from brabo_core.errors import BraboError, InfraError, Origin, Refusal, shorten
@@ -17,7 +19,9 @@ from brabo_core.turn.messages import ToolCall
 from brabo_core.turn.results import answer, behind_approval, corrected, cut_off, not_run
 from brabo_core.turn.transcript import Turn
 
-Answer = tuple[ToolAnswered, Sequence[Event]]
+MAX_CONCURRENT_CALLS = 32
+
+Answer = tuple[ToolAnswered, Sequence[Event]] | Paused | Stopped
 
 
 class CallRunner:
@@ -39,15 +43,16 @@ class CallRunner:
 
     async def _answer_batch(self, turn: Turn) -> None:
         calls = turn.unanswered
-        batch = list(itertools.takewhile(self._runs_concurrently, calls)) if len(calls) > 1 else []
-        try:
-            answers = await self._run_all(batch, turn) if len(batch) > 1 else [await self._run(calls[0], turn)]
-        except Paused as pause:
-            waiting, *siblings = calls
-            await record(self._thread, *behind_approval(waiting, siblings), TurnPaused(waiting.id, pause.action))
-        else:
-            for result, events in answers:
-                await record(self._thread, *events, corrected(result, turn))
+        batch = list(itertools.takewhile(self._runs_concurrently, calls[:MAX_CONCURRENT_CALLS]))
+        for answered in await self._run_all(batch, turn) if len(batch) > 1 else [await self._run(calls[0], turn)]:
+            if isinstance(answered, Stopped):
+                raise answered
+            if isinstance(answered, Paused):
+                waiting, *siblings = turn.unanswered
+                await record(self._thread, *behind_approval(waiting, siblings), TurnPaused(waiting.id, answered.action))
+                break
+            result, events = answered
+            await record(self._thread, *events, corrected(result, turn))
         self.started.clear()
 
     def _runs_concurrently(self, call: ToolCall) -> bool:
@@ -73,13 +78,15 @@ class CallRunner:
             origin = None
             try:
                 output = await self._invoke(tool, call, turn)
-            except Paused:
-                raise
+            except (Paused, Stopped) as stop:
+                return stop
             except BraboError as error:
                 origin = Origin.MODEL if isinstance(error, ArgumentError) else error.origin
                 output = ToolOutput(error.message, Outcome.FAILED)
-            except Exception as error:
-                origin, output = Origin.CODE, ToolOutput(f"{type(error).__name__}: {error}", Outcome.FAILED)
+            except (Exception, asyncio.CancelledError) as error:
+                if isinstance(error, asyncio.CancelledError) and _is_being_cancelled():
+                    raise
+                origin, output = Origin.CODE, ToolOutput(describe(error), Outcome.FAILED)
             span.record(result := answer(call, output.outcome, output.text, origin, output.records or tool.records))
         return result, output.events
 
@@ -87,6 +94,7 @@ class CallRunner:
         arguments = tool.check(call.arguments)
         bound = tool.bind(arguments, Context(self._spec.context, self._thread.session, call.id))
         _check_approval(tool, arguments, call, turn)
+        await anyio.lowlevel.checkpoint()  # no effect starts after a cancellation that waited for a write
         self.started.add(call.id)
         timeout = tool.timeout or self._spec.tool_timeout
         with anyio.move_on_after(timeout):
@@ -94,6 +102,19 @@ class CallRunner:
             return result if isinstance(result, ToolOutput) else ToolOutput(as_text(result))
         effect = "" if tool.read_only else " It may still have had its effect: check before you repeat it."
         raise InfraError("tool_timeout", f"The tool did not answer within {timeout:g} s.{effect}")
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):
+        return "; ".join(map(describe, error.exceptions))
+    text = str(traceback.TracebackException(type(error), error, None))  # which survives a broken `__str__`
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def _is_being_cancelled() -> bool:
+    """Otherwise the tool only awaited something that someone else had cancelled."""
+    task = asyncio.current_task()
+    return task is None or task.cancelling() > 0
 
 
 def _check_approval(tool: Tool, arguments: dict[str, Any], call: ToolCall, turn: Turn) -> None:

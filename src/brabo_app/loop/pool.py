@@ -40,13 +40,9 @@ class ModelPool:
             self._routers[name] = self._registry.router(name, self._endpoint(name)) if name in self._providers else None
         return self._routers[name]
 
-    def forget(self) -> None:
-        """Let go of connections that belong to an event loop that is gone."""
-        self._providers, self._routers, self._models = {}, {}, {}
-
     async def aclose(self) -> None:
         opened: list[Provider | Router] = [*self._providers.values(), *(r for r in self._routers.values() if r)]
-        self.forget()
+        self._providers, self._routers, self._models = {}, {}, {}
         for each in opened:
             await each.aclose()
 

@@ -39,7 +39,7 @@ class Prefix:
         self.messages += fresh
         self._copied, self._thinking = len(transcript.messages), None
         self._counted_tokens, self._uncounted_bytes = transcript.counted_tokens, transcript.uncounted_bytes
-        if notes != self._notes:
+        if (notes := tuple(notes)) != self._notes:
             self.add(*(Note(note) for note in notes if note and note not in self._notes))
             self._notes = notes
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol
 
+import anyio
 from attrs import frozen
 
 from brabo_app.loop.model import Model
@@ -46,7 +47,7 @@ class Paused(Exception):
 
 
 class Stopped(Exception):
-    """Ends the turn with a named failure."""
+    """Raised by a tool or a budget: the turn ends with a named failure."""
 
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure)
@@ -106,4 +107,6 @@ _UNTRACED = _Untraced()
 
 
 async def record(thread: Thread, *events: Event) -> None:
-    await thread.write(lambda _: events)
+    """What has happened is written even if the turn is being cancelled."""
+    with anyio.CancelScope(shield=True):
+        await thread.write(lambda _: events)

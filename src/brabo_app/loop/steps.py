@@ -47,13 +47,13 @@ class Stepper:
 
     async def step(self, turn: Turn) -> None:
         """Get one reply, or make room for it: the loop then asks again."""
-        await self._model.describe()
         transcript = self._thread.transcript
-        if compaction.is_near_limit(transcript, self._window):
-            await self._compact()
-        if turn.steps and not self._spec.keep_attachments and transcript.has_attachments:
-            await self._reset("attachments")
         try:
+            await self._model.describe()
+            if compaction.is_near_limit(transcript, self._window):
+                await self._compact()
+            if turn.steps and not self._spec.keep_attachments and transcript.has_attachments:
+                await self._reset("attachments")
             await self._ask(turn)
         except ProviderError as error:
             if not await self._recover(error):
@@ -70,7 +70,7 @@ class Stepper:
         if self._narrowed:
             await record(self._thread, PrefixReset("menu"))
             self._narrowed = False
-        reply = await self._asker.ask(prefix, lambda reply: [replied(reply, turn.steps)])
+        reply = await self._asker.ask(prefix, lambda reply: [replied(reply, self._thread.transcript)])
         prefix.answered(reply.thinking)
 
     async def _ask_narrowed(self, turn: Turn, whole: Prefix, menu: tuple[str, ...]) -> bool:
@@ -85,7 +85,7 @@ class Stepper:
             repeat = repeats_with_catalogue(
                 called=bool(reply.calls), truncated=reply.truncated, text_delivered=self._asker.text_delivered
             )
-            return [] if repeat else [replied(reply, turn.steps)]
+            return [] if repeat else [replied(reply, self._thread.transcript)]
 
         steps = turn.steps
         await self._asker.ask(prefix, keep)
@@ -109,7 +109,7 @@ class Stepper:
         if not (cut := compaction.choose_cut(transcript, self._window, overflowed=overflowed)):
             return False
         prefix = Prefix(self._model, evolve(self._setup(), instructions=_SUMMARY_INSTRUCTIONS, tools=()))
-        prefix.add(UserMessage(compaction.text_to_summarise(transcript, cut, self._window)))
+        prefix.add(UserMessage(compaction.text_to_summarise(transcript, cut, self._window, overflowed=overflowed)))
         try:
             summary = (await self._asker.ask(prefix, lambda _: (), "summary")).text.strip()
         except ProviderError:  # it is in the log as a failed call, and the turn can go on without

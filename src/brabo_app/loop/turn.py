@@ -2,36 +2,31 @@
 
 import traceback
 
-import anyio
 from attrs import evolve
 
-from brabo_app.loop.calls import CallRunner
+from brabo_app.loop.calls import CallRunner, describe
 from brabo_app.loop.spec import Decide, Paused, Stopped, Thread, TurnSpec, record
 from brabo_app.loop.steps import Stepper
 from brabo_core.errors import Code, Origin, shorten
-from brabo_core.events import Event
 from brabo_core.ports.llm import MAX_DIAGNOSIS_CHARACTERS, MAX_MESSAGE_CHARACTERS, ProviderError
 from brabo_core.ports.store import StoreError
 from brabo_core.turn.endings import conclude, end
 from brabo_core.turn.events import Ending, Failure, TurnEnded, TurnPaused
 from brabo_core.turn.results import abandoned
 from brabo_core.turn.retries import failure_of
-from brabo_core.turn.transcript import Transcript, Turn
+from brabo_core.turn.transcript import Turn
 
 
 async def run_turn(thread: Thread, spec: TurnSpec, opening: Decide) -> Turn:
     """Write `opening`, then run the turn until it has ended or waits for a person. Either is in the log."""
-    calls, model = CallRunner(thread, spec), spec.models[0]
-
-    def close(transcript: Transcript, ending: Ending, failure: Failure | None = None) -> list[Event]:
-        turn = transcript.open_turn
-        if turn is None or turn.paused:
-            return []
-        return [*abandoned(turn, calls.started), end(turn, spec.rules, ending, failure)]
-
     await thread.write(opening)
-    turn = thread.transcript.turn
+    turn, calls, model = thread.transcript.turn, CallRunner(thread, spec), spec.models[0]
     assert turn
+
+    async def close(ending: Ending, failure: Failure | None = None) -> None:
+        if not (turn.ended or turn.paused):
+            await record(thread, *abandoned(turn, calls.started), end(turn, spec.rules, ending, failure))
+
     with spec.spans.turn(spec.agent, thread.session, model.provider.name, model.id) as span:
         try:
             await _loop(thread, spec, turn, calls)
@@ -40,11 +35,9 @@ async def run_turn(thread: Thread, spec: TurnSpec, opening: Decide) -> Turn:
         except StoreError:
             raise
         except Exception as error:
-            failure = _failure(error, spec)
-            await thread.write(lambda transcript: close(transcript, Ending.FAILED, failure))
+            await close(Ending.FAILED, _failure(error, spec))
         except BaseException:
-            with anyio.CancelScope(shield=True):
-                await thread.write(lambda transcript: close(transcript, Ending.INTERRUPTED))
+            await close(Ending.INTERRUPTED)
             raise
         finally:
             if outcome := turn.ended or turn.paused:
@@ -70,6 +63,6 @@ def _failure(error: Exception, spec: TurnSpec) -> Failure:
         return error.failure
     if isinstance(error, ProviderError):
         return failure_of(error, spec.rules.language)
-    message = shorten(f"{type(error).__name__}: {error}", MAX_MESSAGE_CHARACTERS)
+    message = shorten(describe(error), MAX_MESSAGE_CHARACTERS)
     trace = "".join(traceback.format_exception(error))[-MAX_DIAGNOSIS_CHARACTERS:]
     return Failure(getattr(error, "origin", Origin.CODE), Code.INTERNAL, message, trace)

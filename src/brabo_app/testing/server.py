@@ -7,20 +7,24 @@ from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from brabo_app.testing.script import Say
+from brabo_app.testing.script import Say, Sayable, as_say
 from brabo_core.models.reasoning import CHARACTERS_PER_TOKEN
 
 Request = dict[str, Any]
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 1024  # the default of 5 stalls concurrent runs
+
+
 class ModelServer:
     """`respond` gets each request's JSON, in a thread of its own. If it raises, the answer is a 400."""
 
-    def __init__(self, respond: Callable[[Request], Say]) -> None:
+    def __init__(self, respond: Callable[[Request], Sayable]) -> None:
         self.requests: list[Request] = []
         self._respond = respond
         self._ids = itertools.count(1)
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self._answer))
+        self._server = _Server(("127.0.0.1", 0), _handler(self._answer))
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
     def __enter__(self) -> Self:
@@ -34,7 +38,7 @@ class ModelServer:
     def _answer(self, body: bytes) -> tuple[int, str, str]:
         self.requests.append(request := json.loads(body))
         try:
-            said = self._respond(request)
+            said = as_say(self._respond(request))
         except Exception as error:
             return 400, "application/json", json.dumps({"error": {"message": f"The script failed: {error!r}"}})
         events = [*map(json.dumps, self._chunks(said, len(body))), "[DONE]"]

@@ -1,41 +1,28 @@
 """JSON Schema from type hints and docstrings."""
 
 import collections.abc
-import dataclasses
 import enum
 import inspect
-import types
-import typing
-from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+import math
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-import attrs
+from brabo_app.tools.hints import (
+    REQUIRED,
+    TEXT_FORMATS,
+    Member,
+    fields_of,
+    is_alias,
+    is_text_format,
+    is_union,
+    pydantic_adapter,
+    underlying,
+)
 
 JsonSchema = dict[str, Any]
-REQUIRED: Any = inspect.Parameter.empty
 
-_PRIMITIVES: dict[object, str] = {
-    str: "string",
-    int: "integer",
-    float: "number",
-    bool: "boolean",
-    type(None): "null",
-}
-# By name, so that describing a tool imports none of these modules.
-TEXT_FORMATS = {
-    "datetime": "date-time",
-    "date": "date",
-    "time": "time",
-    "UUID": "uuid",
-    "Decimal": "",
-    "Path": "",
-}
-_TEXT_MODULES = ("datetime", "uuid", "decimal", "pathlib")
-
-
-class Member(NamedTuple):
-    name: str
-    hint: Any
-    default: Any = REQUIRED
+_PRIMITIVES: dict[object, str] = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 
 
 def read_docstring(docstring: str | None) -> tuple[str, dict[str, str]]:
@@ -51,33 +38,21 @@ def read_docstring(docstring: str | None) -> tuple[str, dict[str, str]]:
 
 
 def object_schema(members: list[Member], described: dict[str, str]) -> JsonSchema:
-    builder = _Builder()
-    return builder.with_definitions(builder.members(members, described))
+    writer = _Writer()
+    return writer.with_definitions(writer.members(members, described))
 
 
 def schema_of(hint: Any) -> JsonSchema:
-    builder = _Builder()
-    return builder.with_definitions(builder.schema(hint))
+    writer = _Writer()
+    return writer.with_definitions(writer.schema(hint))
 
 
-def is_union(hint: Any) -> bool:
-    return get_origin(hint) in (Union, types.UnionType)
-
-
-def is_text_format(hint: Any) -> bool:
-    return isinstance(hint, type) and hint.__name__ in TEXT_FORMATS and hint.__module__.startswith(_TEXT_MODULES)
-
-
-def is_pydantic_model(hint: Any) -> bool:
-    return isinstance(hint, type) and hasattr(hint, "model_json_schema")
-
-
-class _Builder:
+class _Writer:
     """Classes are written in place, which every vendor accepts; only a recursive one needs `$defs`."""
 
     def __init__(self) -> None:
-        self._open: list[type] = []
-        self._recursive: set[type] = set()
+        self._open: list[Any] = []
+        self._recursive: list[Any] = []
         self._definitions: JsonSchema = {}
 
     def with_definitions(self, schema: JsonSchema) -> JsonSchema:
@@ -93,32 +68,27 @@ class _Builder:
             if name in described:
                 schema["description"] = described[name]
             shown = default.value if isinstance(default, enum.Enum) else default
-            if type(shown) in _PRIMITIVES and shown:
+            if type(shown) in _PRIMITIVES and shown and (type(shown) is not float or math.isfinite(shown)):
                 schema["default"] = shown
         required = [member.name for member in members if member.default is REQUIRED]
-        return {
-            "type": "object",
-            "properties": properties,
-            "required": required,
-            "additionalProperties": False,
-        }
+        return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
     def schema(self, hint: Any) -> JsonSchema:
         origin, arguments = get_origin(hint) or hint, get_args(hint)
-        if hint in (Any, object, REQUIRED):
+        if hint in (Any, object):
             return {}
+        if adapter := pydantic_adapter(hint):
+            return self._merged(adapter.json_schema())
         if origin is Annotated:
             return self._annotated(*arguments)
-        if origin in (typing.Required, typing.NotRequired):
-            return self.schema(arguments[0])
         if origin is Literal:
             return _choices(arguments)
         if is_union(hint):
             return {"anyOf": [self.schema(option) for option in arguments]}
-        if aliased := getattr(hint, "__supertype__", None) or getattr(hint, "__value__", None):
-            return self.schema(aliased)
+        if inner := underlying(hint):
+            return self._named(hint, lambda: self.schema(inner)) if is_alias(hint) else self.schema(inner)
         if isinstance(origin, type):
-            return self._class(origin, arguments)
+            return self._class(hint, origin, arguments)
         raise TypeError(f"{hint!r} has no JSON Schema")
 
     def _annotated(self, hint: Any, *extras: object) -> JsonSchema:
@@ -131,66 +101,53 @@ class _Builder:
                 schema.update(extra)
         return schema
 
-    def _class(self, cls: type, arguments: tuple[Any, ...]) -> JsonSchema:
+    def _class(self, hint: Any, cls: type, arguments: tuple[Any, ...]) -> JsonSchema:
         if cls in _PRIMITIVES:
             return {"type": _PRIMITIVES[cls]}
         if issubclass(cls, enum.Enum):
             return _choices(tuple(cls))
         if is_text_format(cls):
             return {"type": "string", **({"format": form} if (form := TEXT_FORMATS[cls.__name__]) else {})}
-        if is_pydantic_model(cls):
-            schema: JsonSchema = cls.model_json_schema()  # type: ignore[attr-defined]
-            self._definitions.update(schema.pop("$defs", {}))
-            return {**self._definitions[cls.__name__]} if "$ref" in schema else schema
-        if (members := _members_of(cls)) is not None:
-            return self._record(cls, members)
-        if issubclass(cls, collections.abc.Mapping):
-            return {
-                "type": "object",
-                **({"additionalProperties": self.schema(arguments[1])} if arguments else {}),
-            }
+        if (members := fields_of(hint)) is not None:
+            return self._named(hint, lambda: self._record(cls, members))
+        if cls in (dict, collections.abc.Mapping, collections.abc.MutableMapping):
+            return {"type": "object", **({"additionalProperties": self.schema(arguments[1])} if arguments else {})}
         if cls is tuple and arguments and arguments[-1] is not ...:
             items, size = [self.schema(item) for item in arguments], len(arguments)
             return {"type": "array", "prefixItems": items, "items": {}, "minItems": size, "maxItems": size}
-        if issubclass(cls, collections.abc.Collection) and cls is not bytes:
+        if any(issubclass(kind, cls) for kind in (list, tuple, set, frozenset)):
             return {"type": "array", "items": self.schema(arguments[0] if arguments else Any)}
         raise TypeError(f"{cls.__name__} has no JSON Schema; use a dataclass, an attrs class or a TypedDict")
 
     def _record(self, cls: type, members: list[Member]) -> JsonSchema:
-        if cls in self._open:
-            self._recursive.add(cls)
-            return {"$ref": f"#/$defs/{cls.__name__}"}
         generated = (cls.__doc__ or "").startswith(f"{cls.__name__}(")
         description, described = read_docstring(None if generated else vars(cls).get("__doc__"))
-        self._open.append(cls)
-        schema = self.members(members, described) | ({"description": description} if description else {})
+        return self.members(members, described) | ({"description": description} if description else {})
+
+    def _named(self, hint: Any, write: Callable[[], JsonSchema]) -> JsonSchema:
+        if hint in self._open:
+            self._recursive.append(hint)
+            return {"$ref": f"#/$defs/{_name_of(hint)}"}
+        self._open.append(hint)
+        schema = write()
         self._open.pop()
-        if cls in self._recursive:
-            self._definitions[cls.__name__] = schema
+        if hint in self._recursive:
+            self._define(_name_of(hint), schema)
         return schema
 
+    def _merged(self, schema: JsonSchema) -> JsonSchema:
+        for name, definition in schema.pop("$defs", {}).items():
+            self._define(name, definition)
+        return self._definitions[schema.pop("$ref").rpartition("/")[2]] | schema if "$ref" in schema else schema
 
-def _members_of(cls: type) -> list[Member] | None:
-    if hasattr(cls, "__required_keys__"):  # a TypedDict, from typing or typing_extensions
-        hints = get_type_hints(cls, include_extras=True)
-        return [Member(name, hint, REQUIRED if _is_required(cls, name, hint) else None) for name, hint in hints.items()]
-    if attrs.has(cls):
-        fields = [(f.name, f.default is attrs.NOTHING, f.default) for f in attrs.fields(cls) if f.init]
-    elif dataclasses.is_dataclass(cls):
-        missing = dataclasses.MISSING
-        fields = [
-            (f.name, f.default is f.default_factory is missing, f.default) for f in dataclasses.fields(cls) if f.init
-        ]
-    else:
-        return None
-    hints = get_type_hints(cls, include_extras=True)
-    return [Member(name, hints.get(name, Any), REQUIRED if required else default) for name, required, default in fields]
+    def _define(self, name: str, schema: JsonSchema) -> None:
+        known = self._definitions.setdefault(name, schema)
+        if any(list(known.get(part, ())) != list(schema.get(part, ())) for part in ("properties", "enum")):
+            raise TypeError(f"two different classes are named {name}")
 
 
-def _is_required(cls: Any, name: str, hint: Any) -> bool:
-    # Under `from __future__ import annotations` the class itself misses these marks.
-    marked = get_origin(hint)
-    return marked is typing.Required or (marked is not typing.NotRequired and name in cls.__required_keys__)
+def _name_of(hint: Any) -> str:
+    return re.sub(r"\W", "_", "_".join([getattr(hint, "__name__", str(hint)), *map(_name_of, get_args(hint))]))
 
 
 def _choices(options: tuple[Any, ...]) -> JsonSchema:

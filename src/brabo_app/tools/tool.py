@@ -5,20 +5,23 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypeVar, get_origin, get_type_hints
+from contextlib import suppress
+from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
 
 import anyio
 from attrs import field, frozen
 
-from brabo_app.tools.schema import REQUIRED, Member, object_schema, read_docstring
-from brabo_app.tools.values import build, needs_building
+from brabo_app.tools.hints import REQUIRED, Member, is_from_pydantic, is_union, resolve, unwrapped
+from brabo_app.tools.schema import object_schema, read_docstring
+from brabo_app.tools.values import Builder, build, builder_of
 from brabo_core.events import Event
 from brabo_core.ports.llm import ToolSpec
-from brabo_core.turn.arguments import coerce_arguments
+from brabo_core.turn.arguments import ArgumentError, coerce_arguments
 from brabo_core.turn.events import Outcome
 
 T = TypeVar("T", covariant=True)
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_SUBSCRIPTED_CONTEXT = re.compile(r"(?<=\bContext)\[.*\]")
 
 
 @frozen
@@ -45,8 +48,12 @@ class ToolOutput:
 
 @frozen
 class _Signature:
-    context: str
-    to_build: Mapping[str, Any]
+    contexts: tuple[str, ...]
+    builders: Mapping[str, Builder]
+    defaults: Mapping[str, Callable[..., Any]]
+    """For parameters whose default is a pydantic `Field`, which is not itself the value."""
+    fixed: frozenset[str]
+    """Set by a `functools.partial`, so never by the model."""
     is_async: bool
 
 
@@ -70,12 +77,30 @@ class Tool:
 
     @_signature.default
     def _read_signature(self) -> _Signature:
+        self._check_definition()
+        contexts, builders, defaults = [], {}, {}
+        for parameter in _parameters_of(self.function):
+            with suppress(TypeError):  # under a raw schema, a hint that cannot be read leaves its JSON as it is
+                if _is_context(member := _member(parameter, self.function)):
+                    contexts.append(member.name)
+                    continue
+                builders[member.name] = builder_of(member.hint)
+                if member.default is None and parameter.default is not None:
+                    defaults[member.name] = functools.partial(parameter.default.get_default, call_default_factory=True)
+        is_async = inspect.iscoroutinefunction(self.function)
+        return _Signature(tuple(contexts), builders, defaults, _fixed_by(self.function), is_async)
+
+    def _check_definition(self) -> None:
         if not _NAME.fullmatch(self.name):
-            raise ValueError(f"A tool's name takes 1 to 64 letters, digits, _ or -, not {self.name!r}.")
-        members = _members_of(self.function)
-        context = next((member.name for member in members if _is_context(member)), "")
-        to_build = {name: hint for name, hint, _ in members if name != context and needs_building(hint)}
-        return _Signature(context, to_build, inspect.iscoroutinefunction(self.function))
+            raise ValueError(f"A tool's name takes 1 to 64 letters, digits, _ or -, not {self.name!r}; pass name=.")
+        if not isinstance(self.parameters, Mapping) or not callable(self.function):
+            raise TypeError(f"Tool {self.name} takes a JSON Schema as a dict, then a function.")
+        if inspect.isgeneratorfunction(self.function) or inspect.isasyncgenfunction(self.function):
+            raise TypeError(f"Tool {self.name} is a generator; return its result instead.")
+        if inspect.iscoroutinefunction(self.needs_approval):
+            raise TypeError(f"needs_approval of tool {self.name} cannot be async.")
+        if self.timeout is not None and not self.timeout > 0:
+            raise ValueError(f"The timeout of tool {self.name} must be more than 0, not {self.timeout!r}.")
 
     @classmethod
     def of(
@@ -89,11 +114,13 @@ class Tool:
         timeout: float | None = None,
         records: str = "",
     ) -> "Tool":
-        named = _unwrapped(function)
+        if not callable(function):
+            raise TypeError(f"A tool is a function or a Tool, not {function!r}.")
+        named = unwrapped(function)
         name = name or getattr(named, "__name__", type(named).__name__)
-        summary, described = read_docstring(named.__doc__)
+        summary, described = read_docstring(_docstring_of(named))
         try:
-            schema = object_schema([each for each in _members_of(function) if not _is_context(each)], described)
+            schema = object_schema(_members_of(function), described)
         except TypeError as error:
             raise TypeError(f"Tool {name}, parameter {error}.") from None
         return cls(
@@ -116,12 +143,14 @@ class Tool:
 
     def bind(self, arguments: Mapping[str, Any], context: Context[Any]) -> dict[str, Any]:
         """Checked arguments as the function's keyword arguments."""
-        signature, bound = self._signature, dict(arguments)
-        for name, hint in signature.to_build.items():
-            if name in bound:
-                bound[name] = build(bound[name], hint, name)
-        if signature.context:
-            bound[signature.context] = context
+        signature = self._signature
+        bound = {name: default() for name, default in signature.defaults.items()}
+        for name, value in arguments.items():
+            if name in signature.fixed:
+                raise ArgumentError(name, f"Field `{name}` does not exist.")
+            bound[name] = build(value, builder, name) if (builder := signature.builders.get(name)) else value
+        for name in signature.contexts:
+            bound[name] = context
         return bound
 
     async def invoke(self, bound: Mapping[str, Any]) -> Any:
@@ -129,35 +158,60 @@ class Tool:
             return await self.function(**bound)
         # A limiter of its own: slow tools must not use up the threads that the host and other runs share.
         result = await anyio.to_thread.run_sync(
-            functools.partial(self.function, **bound),
-            abandon_on_cancel=True,
-            limiter=anyio.CapacityLimiter(math.inf),
+            self._call, bound, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(math.inf)
         )
         return await result if inspect.isawaitable(result) else result
 
+    def _call(self, bound: Mapping[str, Any]) -> Any:
+        try:
+            return self.function(**bound)
+        except SystemExit as error:  # argparse, given a model's bad arguments, must not end the host
+            raise RuntimeError(f"The tool exited with {error.code!r}.") from error
 
-def _unwrapped(function: Callable[..., Any]) -> Callable[..., Any]:
-    while isinstance(function, functools.partial):
-        function = function.func
-    return function
+
+def _docstring_of(function: Callable[..., Any]) -> str | None:
+    method = type(function).__call__
+    return (method.__doc__ if inspect.isfunction(method) else None) or function.__doc__
 
 
-def _members_of(function: Callable[..., Any]) -> list[Member]:
-    """Its keyword parameters, apart from those that a `functools.partial` has fixed."""
-    target = _unwrapped(function)
-    try:
-        hints = get_type_hints(target if inspect.isroutine(target) else type(target).__call__, include_extras=True)
-    except NameError as error:
-        raise TypeError(f"the type hints of {target!r} cannot be resolved: {error}") from None
-    members = []
+def _fixed_by(function: Callable[..., Any]) -> frozenset[str]:
+    return frozenset(function.keywords) if isinstance(function, functools.partial) else frozenset()
+
+
+def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """Those that a keyword argument can set."""
+    parameters = []
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind is parameter.POSITIONAL_ONLY and parameter.default is REQUIRED:
             raise TypeError(f"{name}: a tool gets keyword arguments, and this one is positional-only")
         by_keyword = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
-        if by_keyword and name not in getattr(function, "keywords", ()):
-            members.append(Member(name, hints.get(name, Any), parameter.default))
-    return members
+        if by_keyword and name not in _fixed_by(function):
+            parameters.append(parameter)
+    return parameters
+
+
+def _members_of(function: Callable[..., Any]) -> list[Member]:
+    """What the model is asked for."""
+    declared = inspect.signature(function).parameters.values()
+    if declared and all(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in declared):
+        raise TypeError(f"{next(iter(declared))}: it names none; decorate with functools.wraps, or give Tool a schema")
+    members = [_member(parameter, function) for parameter in _parameters_of(function)]
+    return [member for member in members if not _is_context(member)]
+
+
+def _member(parameter: inspect.Parameter, function: Callable[..., Any]) -> Member:
+    annotation, default = parameter.annotation, parameter.default
+    if isinstance(annotation, str):  # what a `Context[...]` holds may be imported for the type checker only
+        annotation = _SUBSCRIPTED_CONTEXT.sub("", annotation)
+    try:
+        hint = resolve(annotation, function)
+    except TypeError as error:
+        raise TypeError(f"{parameter.name}: {error}") from None
+    if is_from_pydantic(default) and hasattr(default, "is_required"):
+        return Member(parameter.name, Annotated[hint, default], REQUIRED if default.is_required() else None)
+    return Member(parameter.name, hint, default)
 
 
 def _is_context(member: Member) -> bool:
-    return (get_origin(member.hint) or member.hint) is Context
+    hints = get_args(member.hint) if is_union(member.hint) else (member.hint,)
+    return any((get_origin(hint) or hint) is Context for hint in hints)

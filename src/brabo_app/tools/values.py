@@ -2,79 +2,121 @@
 
 import dataclasses
 import enum
-import functools
+import itertools
 import json
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any, Literal, get_args, get_origin
 
 import attrs
 
-from brabo_app.tools.schema import REQUIRED, is_pydantic_model, is_text_format, is_union, schema_of
+from brabo_app.tools.hints import fields_of, is_alias, is_text_format, is_union, pydantic_adapter, underlying
+from brabo_app.tools.schema import schema_of
 from brabo_core.errors import shorten
 from brabo_core.turn.arguments import ArgumentError, fits
 from brabo_core.turn.prose import Prose, decode_escapes
+from brabo_core.turn.results import MAX_RESULT_CHARACTERS
 
-if TYPE_CHECKING:
-    from cattrs import Converter
-
-_ALREADY_BUILT = (str, int, bool, type(None), Any, object, dict, list, REQUIRED)
-
-
-def needs_building(hint: Any) -> bool:
-    """Whether checked JSON is not yet the value that the hint names."""
-    if get_origin(hint) is Literal:
-        return any(isinstance(option, enum.Enum) for option in get_args(hint))
-    if is_union(hint) or get_origin(hint) in (list, dict):
-        return any(map(needs_building, get_args(hint)))
-    return hint not in _ALREADY_BUILT
+Builder = Callable[[Any], Any]
+"""Makes the value that a hint names from JSON that has passed the hint's schema."""
 
 
-def build(value: Any, hint: Any, field: str) -> Any:
+def builder_of(hint: Any) -> Builder:
+    return _Builders().of(hint)
+
+
+def build(value: Any, builder: Builder, field: str) -> Any:
     """The typed value, with the class's own validators run. Their complaint is for the model to read."""
-    if hint is float:
-        return float(value)
     try:
-        return _converter().structure(value, hint)
+        return builder(value)
     except (ValueError, TypeError, ArithmeticError, AssertionError) as error:
         complaint = error.args[0] if error.args and isinstance(error.args[0], str) else str(error)
         raise ArgumentError(field, f"Field `{field}` is not valid: {shorten(complaint, 1000)}") from error
 
 
 def as_text(result: object) -> str:
-    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=_plain)
+    """The tool has had its effect by now, so a result that JSON cannot hold is shown, not failed."""
+    if isinstance(result, str):
+        return result
+    if isinstance(result, Iterator):
+        result = _plain(result)
+    try:
+        return json.dumps(result, ensure_ascii=False, default=_plain)
+    except (TypeError, ValueError):
+        return repr(result)
 
 
 def _plain(value: Any) -> Any:
     if attrs.has(type(value)):
         return attrs.asdict(value, recurse=False)
-    if dataclasses.is_dataclass(value):
+    if dataclasses.is_dataclass(type(value)):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if is_pydantic_model(type(value)):
+    if hasattr(type(value), "model_dump"):
         return value.model_dump(mode="json")
     if isinstance(value, enum.Enum):
         return value.value
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, Mapping):
         return dict(value)
-    return list(value) if isinstance(value, set | frozenset) else str(value)
+    # Other collections, such as a data frame, print better than they iterate.
+    builtin = isinstance(value, Collection) and type(value).__module__ in ("builtins", "collections")
+    if builtin or isinstance(value, Iterator):
+        return list(itertools.islice(value, MAX_RESULT_CHARACTERS))
+    return str(value)
 
 
-def _from_text(text: str, cls: Any) -> Any:
-    return cls.fromisoformat(text) if hasattr(cls, "fromisoformat") else cls(text)
+def _same(value: Any) -> Any:
+    return value
 
 
-@functools.cache
-def _converter() -> "Converter":
-    from cattrs import Converter
+class _Builders:
+    """Every hint is read here, once, while the names that it may mean are still in reach."""
 
-    converter = Converter(detailed_validation=False)
+    def __init__(self) -> None:
+        self._named: list[tuple[Any, list[Builder]]] = []
 
-    def first_that_fits(union: Any) -> Callable[[Any, Any], Any]:
-        options = [(option, schema_of(option)) for option in get_args(union)]
-        return lambda value, _: converter.structure(value, next(o for o, schema in options if fits(value, schema)))
+    def of(self, hint: Any) -> Builder:
+        cls, arguments = get_origin(hint) or hint, get_args(hint)
+        if adapter := pydantic_adapter(hint):
+            return lambda value: adapter.validate_json(json.dumps(value))
+        if hint is Prose:
+            return decode_escapes
+        if cls is Literal:
+            members = {option.value: option for option in arguments if isinstance(option, enum.Enum)}
+            return lambda value: members.get(value, value)
+        if is_union(hint):
+            options = [(schema_of(option), self.of(option)) for option in arguments]
+            return lambda value: next((built for schema, built in options if fits(value, schema)), _same)(value)
+        if inner := underlying(hint):
+            return self._once(hint, lambda: self.of(inner)) if is_alias(hint) else self.of(inner)
+        return self._class(hint, cls, arguments) if isinstance(cls, type) and cls not in (Any, object) else _same
 
-    converter.register_structure_hook_factory(is_union, first_that_fits)
-    converter.register_structure_hook_func(lambda hint: hint is object, lambda value, _: value)
-    converter.register_structure_hook_func(is_pydantic_model, lambda value, cls: cls.model_validate(value))
-    converter.register_structure_hook_func(is_text_format, _from_text)
-    converter.register_structure_hook(Prose, lambda text, _: decode_escapes(text))
-    return converter
+    def _class(self, hint: Any, cls: Any, arguments: tuple[Any, ...]) -> Builder:
+        if cls is float or issubclass(cls, enum.Enum) or is_text_format(cls):
+            made: Builder = getattr(cls, "fromisoformat", cls)
+            return made
+        if (members := fields_of(hint)) is not None:
+
+            def record() -> Builder:
+                fields = {name: self.of(each) for name, each, _ in members}
+                return lambda value: cls(**{name: fields.get(name, _same)(each) for name, each in value.items()})
+
+            return self._once(hint, record)
+        if issubclass(dict, cls) and len(arguments) == 2:
+            key, member = int if arguments[0] is int else self.of(arguments[0]), self.of(arguments[1])
+            return lambda value: {key(name): member(each) for name, each in value.items()}
+        if cls is tuple and arguments and arguments[-1] is not ...:
+            items = [self.of(each) for each in arguments]
+            return lambda value: tuple(item(each) for item, each in zip(items, value, strict=True))
+        if kind := next((kind for kind in (list, tuple, set, frozenset) if issubclass(kind, cls)), None):
+            item = self.of(arguments[0]) if arguments else _same
+            return lambda value: kind(map(item, value))
+        return _same
+
+    def _once(self, hint: Any, make: Callable[[], Builder]) -> Builder:
+        """A recursive type finds its own builder, which is filled in before the first value comes."""
+        made = next((made for known, made in self._named if known == hint), None)
+        if made is None:
+            self._named.append((hint, made := []))
+            made.append(make())
+        return lambda value: made[0](value)

@@ -73,7 +73,8 @@ def to_micros(dollars: float | Decimal) -> int:
 
 
 def format_usd(micros: int) -> str:
-    return f"${micros / MILLION:.{2 if micros % 10_000 == 0 or micros >= MILLION else 4}f}"
+    digits = 2 if micros % 10_000 == 0 or micros >= MILLION else 4 if micros >= 100 else 6
+    return f"${micros / MILLION:.{digits}f}"
 
 
 def _sum_known(a: int | None, b: int | None) -> int | None:

@@ -140,6 +140,8 @@ class _Fitter:
     def __init__(self, root: Schema, *, repair: bool) -> None:
         self._root = root
         self._repair = repair
+        self._as_it_stands = _Fitter(root, repair=False) if repair else self
+        self._tried: dict[tuple[int, int, str], tuple[Any, Any]] = {}
 
     def fit(self, value: Any, schema: Schema | bool, path: str) -> Any:
         if isinstance(schema, bool):
@@ -173,16 +175,25 @@ class _Fitter:
         return target  # type: ignore[no-any-return]
 
     def _fit_any(self, value: Any, options: list[Schema], path: str) -> Any:
-        """A value that already fits one option is never repaired into another."""
+        """Remembered, or a recursive union would cost twice as much with each level."""
+        key = id(value), id(options), path
+        if key not in self._tried:
+            self._tried[key] = value, self._first_fit(value, options, path)  # holding the value keeps its id its own
+        if isinstance(fitted := self._tried[key][1], ArgumentError):
+            raise fitted
+        return fitted
+
+    def _first_fit(self, value: Any, options: list[Schema], path: str) -> Any:
+        """A value that already fits one option is never repaired into another. If none fits, the deepest error."""
         errors: list[ArgumentError] = []
-        for fitter in (_Fitter(self._root, repair=False), self) if self._repair else (self,):
+        for fitter in (self._as_it_stands, self) if self._repair else (self,):
             errors.clear()
             for option in options:
                 try:
                     return fitter.fit(value, option, path)
                 except ArgumentError as error:
                     errors.append(error)
-        raise max(errors, key=lambda error: len(error.field))
+        return max(errors, key=lambda error: len(error.field))
 
     def _fit_type(self, value: Any, types: list[str], path: str) -> Any:
         if _is(value, types):

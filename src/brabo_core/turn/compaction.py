@@ -33,11 +33,13 @@ def choose_cut(transcript: Transcript, window: int, *, overflowed: bool = False)
     return cut if freed > sum(sizes) * _WORTHWHILE_SHARE else 0
 
 
-def text_to_summarise(transcript: Transcript, cut: int, window: int) -> str:
-    """At most half of what the model can hold, or of what it has just refused."""
+def text_to_summarise(transcript: Transcript, cut: int, window: int, *, overflowed: bool = False) -> str:
+    """No more than the model can hold, or half of what it has just refused."""
     text = "\n\n".join(_line(message) for message in transcript.messages[:cut])
-    held = min(sum(map(size_of, transcript.messages)), window * CHARACTERS_PER_TOKEN)
-    return keep_head_and_tail(text, max(held // 2, _CHARACTERS_PER_MESSAGE))
+    room = int(window * CHARACTERS_PER_TOKEN * THRESHOLD)
+    if overflowed:
+        room = min(room, sum(map(size_of, transcript.messages))) // 2
+    return keep_head_and_tail(text, max(room, _CHARACTERS_PER_MESSAGE))
 
 
 def summary_unavailable(cut: int) -> str:
@@ -46,8 +48,8 @@ def summary_unavailable(cut: int) -> str:
 
 def _line(message: Message) -> str:
     match message:
-        case UserMessage():
-            text = f"user: {message.text}"
+        case UserMessage():  # what was asked, and the summary before this one, stay whole
+            return f"user: {message.text}"
         case AssistantMessage():
             text = " ".join([f"assistant: {message.text}", *(f"{c.name}({c.arguments})" for c in message.calls)])
         case ToolResult():

@@ -2,12 +2,12 @@
 
 from attrs import frozen
 
-from brabo_core.errors import Code, Origin, Refusal
+from brabo_core.errors import Code, Origin, Refusal, shorten
 from brabo_core.events import Event
 from brabo_core.turn.events import Ending, Failure, PrefixReset, Reminded, TurnEnded, TurnResumed, TurnStarted
 from brabo_core.turn.language import cut_line, recorded_line
 from brabo_core.turn.messages import AssistantMessage, Attachment
-from brabo_core.turn.results import abandoned
+from brabo_core.turn.results import abandoned, well_formed
 from brabo_core.turn.transcript import Transcript, Turn
 
 GO_ON = "Continue from where you stopped."
@@ -38,9 +38,10 @@ def begin(
             raise Refusal("awaiting_approval", "The turn waits for an approval: decide it and resume first.")
         events += [*abandoned(turn), TurnEnded(Ending.INTERRUPTED)]
     delivered, prompt, queued = transcript.mailbox.deliver(*([text] if text else []))
-    if not prompt and not events and transcript.messages and isinstance(transcript.messages[-1], AssistantMessage):
+    last = transcript.messages[-1] if transcript.messages else None
+    if not prompt and isinstance(last, AssistantMessage) and not last.calls:
         prompt = GO_ON
-    return [*events, *delivered, TurnStarted(prompt, queued + attachments, pinned)]
+    return [*events, *delivered, TurnStarted(well_formed(prompt), queued + attachments, pinned)]
 
 
 def carry_on(turn: Turn) -> list[Event]:
@@ -61,14 +62,14 @@ def conclude(turn: Turn, rules: TurnRules) -> TurnEnded | Reminded | None:
     """With every call answered: the turn's end, a reminder, or None for another step."""
     if turn.finished_by:
         return end(turn, rules, Ending.FINISHED)
-    if turn.repeated:
-        message = f"The model repeated the same failing call to {turn.repeated} three times."
-        return _model_failed(turn, rules, Code.REPEATED_FAILURE, message)
     if rules.finish_attempts and any(
         turn.failed_by_tool.get(tool, 0) >= rules.finish_attempts for tool in rules.must_finish_with
     ):
         message = f"The model's output was invalid {rules.finish_attempts} times."
         return _model_failed(turn, rules, Code.INVALID_OUTPUT, message)
+    if turn.repeated:
+        message = f"The model repeated the same failing call to {shorten(turn.repeated, 64)} three times."
+        return _model_failed(turn, rules, Code.REPEATED_FAILURE, message)
     if turn.reply and not turn.reply.calls and (conclusion := _after_no_call(turn, rules)):
         return conclusion
     if turn.steps >= rules.max_steps:

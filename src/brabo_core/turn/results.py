@@ -1,5 +1,6 @@
 """What the model is told of a call: every call gets exactly one result."""
 
+import itertools
 from collections.abc import Collection, Sequence
 
 from attrs import evolve
@@ -9,7 +10,7 @@ from brabo_core.ports.llm import Reply
 from brabo_core.turn.events import Outcome, Replied, ToolAnswered
 from brabo_core.turn.failures import CORRECTION, Repetition
 from brabo_core.turn.messages import ToolCall
-from brabo_core.turn.transcript import Turn
+from brabo_core.turn.transcript import Transcript, Turn
 
 MAX_RESULT_CHARACTERS = 131_072
 
@@ -21,10 +22,16 @@ def keep_head_and_tail(text: str, limit: int) -> str:
     return f"{head}\n[… cut: showing {len(head) + len(tail)} of {len(text)} characters …]\n{tail}"
 
 
+def well_formed(text: str) -> str:
+    """Vendors refuse a lone surrogate, so one in the history would fail every later request."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
 def answer(
     call: ToolCall, outcome: Outcome, text: str, origin: Origin | None = None, records: str = ""
 ) -> ToolAnswered:
-    return ToolAnswered(call.id, call.name, outcome, keep_head_and_tail(text, MAX_RESULT_CHARACTERS), origin, records)
+    text = well_formed(keep_head_and_tail(text, MAX_RESULT_CHARACTERS))
+    return ToolAnswered(call.id, call.name, outcome, text, origin, records)
 
 
 def corrected(result: ToolAnswered, turn: Turn) -> ToolAnswered:
@@ -74,11 +81,15 @@ def abandoned(turn: Turn, started: Collection[str] | None = None) -> list[ToolAn
     ]
 
 
-def replied(reply: Reply, step: int) -> Replied:
-    """The reply as the log keeps it: each call with an id of its own, and none with half its arguments."""
-    calls = reply.calls
-    if len({call.id for call in calls if call.id}) < len(calls):
-        calls = tuple(evolve(call, id=f"call_{step}_{at}") for at, call in enumerate(calls))
+def replied(reply: Reply, transcript: Transcript) -> Replied:
+    """The reply as the log keeps it: no call with half its arguments, and each with an id new to the conversation.
+
+    Some servers number the calls of every reply from 0, and an approval or a result is bound to an id.
+    """
+    calls, taken = reply.calls, transcript.call_ids
+    if len({call.id for call in calls if call.id and call.id not in taken}) < len(calls):
+        unused = (id for n in itertools.count(len(taken)) if (id := f"call{n:05}") not in taken)
+        calls = tuple(evolve(call, id=next(unused)) for call in calls)
     if reply.truncated and calls:
         calls = (*calls[:-1], evolve(calls[-1], arguments="{}"))
     return Replied(reply.text, calls, reply.truncated, reply.reasoning)

@@ -71,6 +71,7 @@ class Transcript:
     """The size of the conversation when a provider last counted it."""
     uncounted_bytes: int = 0
     compactions: int = 0
+    call_ids: set[str] = field(factory=set)
 
     @property
     def open_turn(self) -> Turn | None:
@@ -78,7 +79,7 @@ class Transcript:
 
     @property
     def has_attachments(self) -> bool:
-        return bool(getattr(self.messages[self.prompt_at], "attachments", ()))
+        return bool(self.messages and getattr(self.messages[self.prompt_at], "attachments", ()))
 
     def queue(self, text: str, attachments: tuple[Attachment, ...] = ()) -> MessageQueued:
         return self.mailbox.queue(text, attachments, paused=bool(self.turn and self.turn.paused))
@@ -130,6 +131,7 @@ class Transcript:
     def _reply(self, event: Replied, turn: Turn) -> None:
         turn.steps += 1
         turn.reply, turn.unanswered, turn.results, turn.decision = event, list(event.calls), {}, None
+        self.call_ids.update(call.id for call in event.calls)
         if event.calls or event.text.strip():
             self.messages.append(AssistantMessage(event.text, event.calls))
             turn.silent_cuts = 0
@@ -162,10 +164,8 @@ class Transcript:
         text = f"[Summary of the conversation so far]\n{event.summary}"
         if self.plan:
             text += f"\n\n[Your current plan]\n{self.plan.render()}"
-        if self.prompt_at in kept:
-            prompt_at = kept.index(self.prompt_at)
-        else:
-            prompt_at = self.prompt_at - event.cut + len(kept) + 1
+        shift = len(kept) + 1 - event.cut
+        prompt_at = kept.index(self.prompt_at) if self.prompt_at in kept else self.prompt_at + shift
         self.messages = [*(self.messages[at] for at in kept), UserMessage(text), *self.messages[event.cut :]]
         self.prompt_at, self.compactions = prompt_at, self.compactions + 1
         self.counted_tokens, self.uncounted_bytes = 0, sum(map(size_of, self.messages))
