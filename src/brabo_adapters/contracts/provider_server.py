@@ -98,7 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_POST
 
     def _send(self, response: Response) -> None:
-        self.send_response(response.status)
+        self.send_response_only(response.status)
         usual = {"content-type": response.content_type, "transfer-encoding": "chunked"}
         for name, value in {**usual, **response.headers}.items():
             self.send_header(name, value)

@@ -24,6 +24,8 @@ KEEP_ALIVE_SECONDS = 60.0
 DRAIN_SECONDS = 0.5
 MAX_DOCUMENT_BYTES = 64 * 2**20
 _MAX_ERROR_BYTES = 2**16
+# It promises keep-alive and closes after every stream, which a quick next call would race.
+_HANGS_UP_UNANNOUNCED = (b"Server", b"llama.cpp")
 _FAILED = (httpcore.TimeoutException, httpcore.NetworkError, httpcore.ProtocolError, httpcore.ProxyError, OSError)
 
 Connection = httpcore.AsyncConnectionInterface
@@ -94,6 +96,8 @@ class Http:
             else:
                 refusal = await self._refusal(response)
             await response.aclose()
+            if _HANGS_UP_UNANNOUNCED in response.headers:
+                await connection.aclose()
             if refusal:
                 raise refusal
         finally:

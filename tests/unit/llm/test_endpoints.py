@@ -8,6 +8,7 @@ import threading
 
 import anyio
 import pytest
+from attrs import evolve
 from support import absent
 from support.llm import rigged
 
@@ -126,6 +127,13 @@ async def test_a_connection_that_the_server_closed_is_not_used(rig):
     await rig.ask()
     rig.server.close_connections()
     assert (await rig.ask()).text
+
+
+async def test_a_connection_to_llamacpp_is_not_trusted_to_stay_open(rig):
+    rig.serve(evolve(rig.wire.reply(HELLO), headers={"Server": "llama.cpp"}))
+    await rig.ask()
+    await rig.ask()
+    assert len(rig.server.connections) == 2
 
 
 @pytest.mark.rule("RN-955")
