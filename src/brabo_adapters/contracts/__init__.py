@@ -5,5 +5,5 @@ Needs `brabo[testing]`.
 
 import pytest
 
-_SUITES = ("broker", "files", "git", "provider", "queue", "repository", "runner", "scanner", "store")
+_SUITES = ("broker", "files", "git", "provider", "queue", "repository", "router", "runner", "scanner", "store")
 pytest.register_assert_rewrite(*(f"{__name__}.{suite}" for suite in _SUITES))

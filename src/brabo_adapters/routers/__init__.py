@@ -1,0 +1,1 @@
+"""Routers, which guess the tool that a step needs."""
