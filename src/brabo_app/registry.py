@@ -4,7 +4,8 @@ It is apart from the container so that one `Agent` imports nothing of the team.
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, contextmanager
 from typing import TYPE_CHECKING
 
 from brabo_adapters.plugins import Adapter, PluginProblem, Plugins
@@ -15,9 +16,10 @@ from brabo_core.ports.store import Store
 
 if TYPE_CHECKING:
     from brabo_core.ports.router import Router
+    from brabo_core.ports.tool_server import ServerCommand, ServerUrl, ToolServer
     from brabo_core.ports.tracer import Tracer
 
-__all__ = ["Adapter", "PluginProblem", "Registry", "split_model"]
+__all__ = ["Adapter", "PluginProblem", "Registry", "connect_mcp", "split_model"]
 
 
 def split_model(name: str) -> tuple[str, str]:
@@ -25,6 +27,23 @@ def split_model(name: str) -> tuple[str, str]:
     if not provider or not model:
         raise Refusal("invalid_model", f"A model is written PROVIDER:MODEL, such as ollama:qwen3, not {name!r}.")
     return provider, model
+
+
+def connect_mcp(
+    name: str, address: "ServerCommand | ServerUrl", timeout: float
+) -> "AbstractAsyncContextManager[ToolServer]":
+    with _needs_extra("mcp", "An MCP server"):
+        from brabo_adapters.mcp import connect
+
+    return connect(name, address, timeout)
+
+
+@contextmanager
+def _needs_extra(extra: str, feature: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise Refusal("missing_extra", f"{feature} needs an extra: pip install 'brabo[{extra}]'.") from error
 
 
 class Registry:
@@ -55,6 +74,7 @@ class Registry:
         return store
 
     def tracer(self, tracer_provider: object) -> "Tracer":
-        from brabo_adapters.otel import OtelTracer
+        with _needs_extra("otel", "Tracing"):
+            from brabo_adapters.otel import OtelTracer
 
         return OtelTracer(tracer_provider)
