@@ -55,6 +55,12 @@ class Registry:
         provider: Provider = self.plugins.factory("provider", name)(endpoint)
         return provider
 
+    def keys_found(self) -> dict[str, str]:
+        """The built-in providers that have a key in the environment, each with its variable's name."""
+        from brabo_adapters.llm import KEY_VARIABLES
+
+        return {provider: variable for provider, variable in KEY_VARIABLES.items() if self.environ.get(variable)}
+
     def model(self, provider: Provider, overrides: ModelInfo) -> Model:
         from brabo_adapters.prices import look_up
 

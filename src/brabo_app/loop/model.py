@@ -32,16 +32,20 @@ class Model:
 
     async def describe(self) -> None:
         if self._info is None:
-            known = [self.overrides, await self.provider.describe(self.id)]
-            if not any(info.price for info in known) or not any(info.context_window for info in known):
-                known += filter(None, [self.catalogue(self.provider.name, self.id)])
-            self._info = ModelInfo(
-                self.id,
-                next((info.context_window for info in known if info.context_window), None),
-                any(info.reasons for info in known),
-                next((info.reasoning_budget for info in known if info.reasoning_budget), None),
-                next((info.price for info in known if info.price), None),
-            )
+            self._info = self.combined_with(await self.provider.describe(self.id))
+
+    def combined_with(self, told: ModelInfo) -> ModelInfo:
+        """What the provider told, between the person's overrides and the catalogue."""
+        known = [self.overrides, told]
+        if not any(info.price for info in known) or not any(info.context_window for info in known):
+            known += filter(None, [self.catalogue(self.provider.name, self.id)])
+        return ModelInfo(
+            self.id,
+            next((info.context_window for info in known if info.context_window), None),
+            any(info.reasons for info in known),
+            next((info.reasoning_budget for info in known if info.reasoning_budget), None),
+            next((info.price for info in known if info.price), None),
+        )
 
     def metered(self, usage: Usage, purpose: str, *, error: str = "", generation: str = "") -> ModelCalled:
         """The provider's own cost wins, zero included. With no price the cost stays unknown, never free."""

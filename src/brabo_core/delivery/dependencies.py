@@ -4,5 +4,5 @@ DEPENDENCY_FOLDERS = ("node_modules", "deps", "_build", ".venv", "venv", "__pyca
 REPORT_FOLDER = ".brabo-qa"
 REPORT_PATH = f"{REPORT_FOLDER}/junit.xml"
 
-BASE_GITIGNORE = "".join(f"{name}/\n" for name in (*DEPENDENCY_FOLDERS, REPORT_FOLDER)) + ".env\n"
+BASE_GITIGNORE = "".join(f"{name}/\n" for name in (*DEPENDENCY_FOLDERS, REPORT_FOLDER, "*.egg-info")) + ".env\n"
 """The first commit of a repository that Brabo initialises."""

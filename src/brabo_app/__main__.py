@@ -1,0 +1,3 @@
+from brabo_app.cli import main
+
+main(prog_name="brabo")

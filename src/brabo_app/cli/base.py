@@ -1,0 +1,64 @@
+"""What every command shares: its options, its event loop, and one clear line for any error."""
+
+import functools
+import json
+import re
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from brabo_app.facade import Brabo
+
+DONE, FAILED, WRONG_USAGE, WAITING, INTERRUPTED = 0, 1, 2, 3, 130
+_USAGE_CODES = ("no_model", "invalid_model", "unknown_provider", "unknown_broker", "unknown_event_type")
+# Control characters, and the marks that reorder or hide text.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+dir_option = click.option("--dir", "folder", default=".", metavar="DIR", help="The project's folder. [default: .]")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def command(function: Callable[..., Awaitable[int | None]]) -> click.Command:
+    """An async function as a command. What it returns is the exit code."""
+
+    @functools.wraps(function)
+    def invoke(**options: Any) -> None:
+        import anyio
+
+        from brabo_core.errors import BraboError
+
+        try:
+            code = anyio.run(functools.partial(function, **options))
+        except BraboError as error:
+            click.echo(f"brabo: {safe(error.message)}", err=True)
+            code = WRONG_USAGE if error.code in _USAGE_CODES else FAILED
+        except KeyboardInterrupt:
+            code = INTERRUPTED
+        sys.exit(code or DONE)
+
+    return click.command(function.__name__.rstrip("_"))(invoke)
+
+
+def open_brabo(**settings: Any) -> "AbstractAsyncContextManager[Brabo]":
+    from brabo_app.facade import Brabo
+
+    return Brabo(**settings)
+
+
+def safe(text: str) -> str:
+    """An agent's text must not steer the terminal, or hide part of what the person is approving."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def say(text: str = "") -> None:
+    click.echo(safe(text))
+
+
+def say_json(value: object) -> None:
+    from brabo_app.log.codec import to_plain
+
+    click.echo(json.dumps(to_plain(value), indent=2))

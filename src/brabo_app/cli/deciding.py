@@ -1,0 +1,138 @@
+"""The person's decisions. Each works beside a running `brabo run`, or between two."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from brabo_app.cli.base import DONE, FAILED, command, dir_option, open_brabo, say
+
+if TYPE_CHECKING:
+    from brabo_app.project import Project
+
+
+@command
+@click.argument("question")
+@click.argument("text", required=False)
+@click.option("--accept", is_flag=True, help="Take the agent's suggestion as the answer.")
+@dir_option
+async def answer(question: str, text: str | None, accept: bool, folder: str) -> None:
+    """Answer an open question, such as Q1."""
+    if accept == (text is not None):
+        raise click.UsageError("Give the answer as TEXT, or take the suggestion with --accept.")
+    async with open_brabo() as brabo:
+        await brabo.project(folder).answer(question, text)
+    say(f"Answered {question}.")
+
+
+@command
+@click.argument("id", required=False)
+@dir_option
+async def approve(id: str | None, folder: str) -> None:
+    """Approve an action, such as A3, or say that the rules are `ready`. With no ID, the only one that waits."""
+    async with open_brabo() as brabo:
+        project = brabo.project(folder)
+        await project.approve(id := id or await _only(project, "approve", "approval", "ready"))
+    say(f"Approved {id}.")
+
+
+@command
+@click.argument("id")
+@click.argument("reason", default="")
+@dir_option
+async def deny(id: str, reason: str, folder: str) -> None:
+    """Deny an action. The reason goes back to the agent."""
+    async with open_brabo() as brabo:
+        await brabo.project(folder).deny(id, reason)
+    say(f"Denied {id}.")
+
+
+@command
+@click.argument("task", required=False)
+@click.option("--all", "every", is_flag=True, help="Merge every pull request that awaits you.")
+@click.option("--commit", metavar="SHA", help="Merge only if this is still its head.")
+@dir_option
+async def merge(task: str | None, every: bool, commit: str | None, folder: str) -> int:
+    """Merge a reviewed pull request, by its number or its task's id, and fast-forward the folder."""
+    if every and (task or commit):
+        raise click.UsageError("--all takes no TASK and no --commit.")
+    async with open_brabo() as brabo:
+        project = brabo.project(folder)
+        if every:
+            chosen = [(item.id, item.commit) for item in await project.inbox() if item.kind == "merge"]
+        else:
+            chosen = [(task or await _only(project, "merge", "merge"), commit or "")]
+        merges = [await project.merge(id, commit=head or None) for id, head in chosen]
+    for each in merges:
+        followed = f", but the folder was not moved ({each.problem})" if each.problem else "; the folder has it"
+        say(f"Merged {each.task}{followed}." if each.merged else f"{each.task} was not merged. {each.problem}")
+    if not merges:
+        say("No pull request awaits you.")
+    return DONE if all(each.merged for each in merges) else FAILED
+
+
+@command
+@click.argument("task")
+@click.argument("comment")
+@dir_option
+async def reject(task: str, comment: str, folder: str) -> None:
+    """Send a pull request back to its developer with a comment. It spends no correction."""
+    async with open_brabo() as brabo:
+        await brabo.project(folder).reject(task, comment)
+    say(f"Sent {task} back.")
+
+
+@command
+@click.argument("task")
+@click.argument("reason", default="")
+@dir_option
+async def cancel(task: str, reason: str, folder: str) -> None:
+    """Drop a task. Its pull request is closed, and its branch stays."""
+    async with open_brabo() as brabo:
+        await brabo.project(folder).cancel(task, reason)
+    say(f"Dropped {task}.")
+
+
+@command
+@click.argument("task")
+@click.argument("note", default="")
+@dir_option
+async def unblock(task: str, note: str, folder: str) -> None:
+    """Give a blocked task back to its developer, with a note."""
+    async with open_brabo() as brabo:
+        await brabo.project(folder).unblock(task, note)
+    say(f"Unblocked {task}.")
+
+
+@command
+@click.argument("agent")
+@click.argument("text")
+@dir_option
+async def chat(agent: str, text: str, folder: str) -> None:
+    """Leave a message for the next turn of creative, po, architect or dev-lead."""
+    async with open_brabo() as brabo:
+        await brabo.project(folder).chat(agent, text)
+    say(f"Queued for {agent}.")
+
+
+@command
+@click.argument("state", type=click.Choice(["on", "off"]))
+@dir_option
+async def network(state: str, folder: str) -> None:
+    """Grant or withdraw the sandbox's network."""
+    async with open_brabo() as brabo:
+        await brabo.project(folder).set_network(state == "on")
+    say(f"The sandbox's network is {state}.")
+
+
+async def _only(project: "Project", verb: str, *kinds: str) -> str:
+    from brabo_core.errors import Refusal
+
+    ids = [item.id for item in await project.inbox() if item.kind in kinds]
+    if not ids:
+        raise Refusal("nothing_pending", f"There is nothing to {verb}; `brabo inbox` lists what waits.")
+    if len(ids) > 1:
+        raise click.UsageError(f"Say which to {verb}: {', '.join(ids)}.")
+    return ids[0]
+
+
+COMMANDS = (answer, approve, deny, merge, reject, cancel, unblock, chat, network)

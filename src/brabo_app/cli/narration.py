@@ -1,0 +1,73 @@
+"""The events that a person watching a run wants to hear of, a line each."""
+
+import json
+
+from brabo_app.log.entries import LogEntry
+from brabo_core.delivery import events as task
+from brabo_core.errors import shorten
+from brabo_core.flow import events as flow
+from brabo_core.planning import architecture, backlog, plan, questions
+from brabo_core.policy.ledger import BudgetNotice
+from brabo_core.turn.events import ModelCalled, Replied, TurnEnded
+
+
+def narrate(entry: LogEntry) -> tuple[str, str]:
+    """Who speaks and what is said; the text is empty for an event that is not told."""
+    who = entry.actor
+    match event := entry.event:
+        case flow.RunStarted():
+            return who, f"Running on {event.model}, with sandbox {event.sandbox}."
+        case flow.HandoffAccepted() if who != "system":
+            return who, "The rules are ready."
+        case Replied():
+            return who, event.text.strip()
+        case ModelCalled() if event.error and event.error != "interrupted":
+            return who, f"A call to {event.model} failed ({event.error})."
+        case TurnEnded():
+            return who, "\n".join(filter(None, [event.closing, event.failure.message if event.failure else ""]))
+        case backlog.BusinessRule() | backlog.Epic() | backlog.Story() | questions.Question():
+            return who, f"{event.id} {event.title}"
+        case task.TaskCreated():
+            return who, f"{event.task} {event.title}"
+        case questions.QuestionAnswered():
+            return who, f"{event.question} answered: {event.answer}"
+        case architecture.ModuleMap():
+            return who, f"Modules: {', '.join(module.name for module in event.modules)}"
+        case flow.SandboxStarted():
+            return who, f"Ready to run commands (network granted: {'no' if event.network == 'none' else 'yes'})."
+        case plan.PlanApproved():
+            return who, f"Plan approved. Tests run by: {event.plan.test_command}"
+        case task.TaskClaimed():
+            return who, f"{event.task} started on {event.branch}."
+        case task.PullRequestOpened():
+            return who, f"{event.task}: PR #{event.number} {'updated' if event.reused else 'opened'}."
+        case task.SuiteRan():
+            return who, f"{event.task} tests: {event.result.summary}"
+        case task.Verdict():
+            return who, f"{event.task}: {shorten(event.render(), 1200)}"
+        case task.TaskBlocked():
+            return who, f"{event.task} is blocked: {shorten(event.reason, 600)}"
+        case task.TaskAlreadyDone():
+            return who, f"{event.task} needs no change: {event.summary}"
+        case task.TaskMerged():
+            return who, f"{event.task} merged."
+        case flow.FolderAdvanced() if event.before != event.after:
+            return who, f"The folder is now at {event.after[:10]}."
+        case flow.WorkFailed():
+            return who, event.message
+        case BudgetNotice():
+            return who, f"{event.percentage}% of the {event.scope} budget is used."
+    return who, ""
+
+
+def activity(entry: LogEntry) -> str:
+    """The tools that a reply has just called, for the board."""
+    if not isinstance(entry.event, Replied) or not entry.event.calls:
+        return ""
+    call = entry.event.calls[-1]
+    try:
+        arguments = json.loads(call.arguments)
+        subject = str(arguments.get("command") or arguments.get("path") or "")
+    except (ValueError, AttributeError, RecursionError):
+        subject = ""
+    return " ".join([call.name, *subject.split()])

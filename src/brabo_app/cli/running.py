@@ -1,0 +1,69 @@
+"""`brabo run` and `brabo demo`."""
+
+import sys
+from typing import Any
+
+import click
+
+from brabo_app.cli.base import command, dir_option, open_brabo
+
+_DOLLARS = click.FloatRange(0, min_open=True)
+
+
+@command
+@click.argument("brief", required=False)
+@click.option("--brief-file", type=click.File(encoding="utf-8-sig"), help="Read the brief from a file, or - for input.")
+@dir_option
+@click.option("--model", metavar="PROVIDER:MODEL", help="Such as anthropic:claude-sonnet-4-5 or ollama:qwen3.")
+@click.option("--base-url", metavar="URL", help="The provider's address, when it is not the usual one.")
+@click.option("--auto", is_flag=True, help="Accept suggestions and approve what the policy allows. Never merges.")
+@click.option("--sandbox", metavar="NAME", help="bubblewrap (default), or local: no sandbox, and each command asks.")
+@click.option("--trunk", metavar="BRANCH", help="The branch to merge into, when it is not the repository's default.")
+@click.option("--language", metavar="CODE", help="The language of the replies, such as pt-BR.")
+@click.option("--budget", "budget_usd", type=_DOLLARS, metavar="USD", help="A cap for the whole project.")
+@click.option(
+    "--task-budget", "task_budget_usd", type=_DOLLARS, metavar="USD", help="A cap for each task. [default: 0.50]"
+)
+@click.option(
+    "--router", type=click.Choice(["auto", "on", "off"]), help="Whether Jev narrows the tools, on OpenRouter."
+)
+async def run(brief: str | None, brief_file: Any, folder: str, auto: bool, **settings: Any) -> int:
+    """Take BRIEF to reviewed pull requests, or go on with the folder's project.
+
+    The model, sandbox, language and budgets are kept for the next run.
+    """
+    from brabo_app.cli.watching import watch_run
+
+    if brief is not None and brief_file:
+        raise click.UsageError("Give the brief as an argument or with --brief-file, not both.")
+    async with open_brabo(**settings) as brabo:
+        interactive = sys.stdin.isatty() and sys.stdout.isatty()
+        brief = _read_brief(brief_file) if brief_file else brief
+        return await watch_run(brabo.project(folder), folder, brief, auto=auto, interactive=interactive)
+
+
+def _read_brief(file: Any) -> str:
+    from brabo_core.errors import Refusal
+    from brabo_core.flow.commands import MAX_BRIEF_CHARACTERS
+
+    try:
+        brief: str = file.read(MAX_BRIEF_CHARACTERS + 1)
+        if "\0" in brief:
+            raise ValueError
+    except ValueError:
+        raise Refusal("invalid_brief", f"{file.name} is not UTF-8 text; save it as UTF-8.") from None
+    if len(brief) > MAX_BRIEF_CHARACTERS:
+        raise Refusal("invalid_brief", f"{file.name} has over {MAX_BRIEF_CHARACTERS:,} characters, a brief's limit.")
+    return brief
+
+
+@command
+@click.option("--dir", "folder", metavar="DIR", help="Where to build it. [default: a new temporary folder]")
+async def demo(folder: str | None) -> int:
+    """Watch the whole path with no key: the replies and your decisions are scripted, and the rest is real."""
+    from brabo_app.cli.demo import show_demo
+
+    return await show_demo(folder)
+
+
+COMMANDS = (run, demo)

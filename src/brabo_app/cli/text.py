@@ -1,0 +1,78 @@
+"""The facade's views as plain text."""
+
+import shlex
+import textwrap
+from collections.abc import Sequence
+
+from brabo_app.views.cost import CostReport, Spend
+from brabo_app.views.inbox import Waiting
+from brabo_app.views.status import Status, TaskView
+from brabo_core.delivery.corrections import Gate
+from brabo_core.errors import shorten
+
+_GATES = {Gate.QA: "with QA", Gate.SECOPS: "with SecOps", Gate.USER: "awaits your merge"}
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def typed(words: str, folder: str) -> str:
+    """A command as the person would type it from where they stand."""
+    return f"brabo {words}" + ("" if folder == "." else f" --dir {shlex.quote(folder)}")
+
+
+def task_state(task: TaskView) -> str:
+    return "blocked" if task.blocked else _GATES[task.gate] if task.gate else task.status.replace("_", " ")
+
+
+def task_row(task: TaskView) -> list[str]:
+    pull_request = f"PR #{task.pull_request}" if task.pull_request else ""
+    return [task.id, task.module, task_state(task), pull_request, shorten(task.title, 70)]
+
+
+def spend(spent: Spend) -> str:
+    cached = "" if spent.cache_share is None else f", {spent.cache_share:.0%} of the input from cache"
+    return f"{spent.calls} calls, {spent.usage.tokens:,} tokens{cached}, {spent.cost}"
+
+
+def body(item: Waiting) -> str:
+    return "\n".join(filter(None, [item.detail, item.suggestion and f"Suggestion: {item.suggestion}"]))
+
+
+def inbox(items: Sequence[Waiting], folder: str) -> str:
+    def one(item: Waiting) -> str:
+        commands = "\n".join(f"$ {typed(words, folder)}" for words in item.commands)
+        return f"{item.id}  {item.title}\n" + textwrap.indent("\n".join(filter(None, [body(item), commands])), "    ")
+
+    return "\n\n".join(map(one, items)) or "Nothing waits for you."
+
+
+def status(view: Status, folder: str) -> str:
+    head = [
+        ["Brief", shorten(" ".join(view.brief.split()), 100)],
+        ["Stage", view.stage],
+        ["Model", view.model],
+        ["Spend", spend(view.spend)],
+        ["Policy", view.permissions_file],
+        *(["Due", f"{agent.name}: {agent.activity}"] for agent in view.agents),
+        *(["Waiting", f"{item.id}: {shorten(item.title, 100)}"] for item in view.inbox),
+    ]
+    step = "inbox" if view.inbox else "run" if view.outcome == "unfinished" else ""
+    parts = [table(head), table([task_row(task) for task in view.tasks]), step and f"Next: {typed(step, folder)}"]
+    return "\n\n".join(filter(None, parts))
+
+
+def cost(report: CostReport) -> str:
+    def row(name: str, spent: Spend) -> list[str]:
+        cached = "-" if spent.cache_share is None else f"{spent.cache_share:.0%}"
+        usage = spent.usage
+        return [name, str(spent.calls), f"{usage.input_tokens:,}", cached, f"{usage.output_tokens:,}", spent.cost]
+
+    rows = [["", "calls", "input", "cached", "output", "cost"], row("total", report.total)]
+    for title, group in (("agent", report.by_agent), ("task", report.by_task), ("model", report.by_model)):
+        rows += (
+            [[f"by {title}", *[""] * 5], *(row(f"  {name}", spent) for name, spent in group.items())] if group else []
+        )
+    return table(rows)

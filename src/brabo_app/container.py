@@ -1,0 +1,86 @@
+"""The composition root. A host replaces any part: `brabo.container.store.override(my_store)`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from dependency_injector import containers, providers
+
+from brabo_app.registry import Registry
+from brabo_app.settings import Settings
+
+if TYPE_CHECKING:
+    from brabo_adapters.plugins import Kind
+    from brabo_core.ports.broker import Broker
+    from brabo_core.ports.files import Files
+    from brabo_core.ports.reports import ReportReader
+    from brabo_core.ports.repository import Repository, RepositoryPaths
+    from brabo_core.ports.runner import Runner
+    from brabo_core.ports.scanner import Scanner
+    from brabo_core.ports.shell import ShellParser
+
+# Each imports its adapter when first asked, so that a command that only reads the log starts quickly.
+
+
+def _plugin(registry: Registry, kind: "Kind", name: str, *arguments: object) -> Any:
+    return registry.plugins.factory(kind, name)(*arguments)
+
+
+def _runner(registry: Registry, name: str) -> "Runner | None":
+    return _plugin(registry, "runner", name) if _is_runner(registry, name) else None
+
+
+def _broker(registry: Registry, name: str) -> "Broker | None":
+    return None if _is_runner(registry, name) else _plugin(registry, "broker", name)
+
+
+def _is_runner(registry: Registry, name: str) -> bool:
+    plugins = registry.plugins
+    return not plugins.find("broker", name) and bool(plugins.find("runner", name) or name in plugins.names("runner"))
+
+
+def _scanners(registry: Registry, names: Sequence[str]) -> "list[Scanner]":
+    return [_plugin(registry, "scanner", name) for name in names]
+
+
+def _repository(paths: "RepositoryPaths") -> "Repository":
+    from brabo_adapters.git.repository import GitRepository
+
+    return GitRepository(paths)
+
+
+def _files() -> "Files":
+    from brabo_adapters.files.local import LocalFiles
+
+    return LocalFiles()
+
+
+def _shell_parser() -> "ShellParser":
+    from brabo_adapters.shell import parse_command
+
+    return parse_command
+
+
+def _report_reader() -> "ReportReader":
+    from brabo_adapters.junit import read_report
+
+    return read_report
+
+
+class Container(containers.DeclarativeContainer):
+    settings = providers.Dependency(instance_of=Settings)
+    registry = providers.Dependency(instance_of=Registry)
+
+    store = providers.Singleton(Registry.store, registry, settings.provided.store_url)
+    queue = providers.Factory(_plugin, registry, "queue", settings.provided.queue)
+    files = providers.Singleton(_files)
+    scanners = providers.Singleton(_scanners, registry, settings.provided.scanners)
+    shell_parser = providers.Callable(_shell_parser)
+    report_reader = providers.Callable(_report_reader)
+
+    # These take the project's `RepositoryPaths`.
+    repository = providers.Factory(_repository)
+    git_host = providers.Factory(_plugin, registry, "git_host", settings.provided.git_host)
+
+    # These take the project's `sandbox` setting, which names one or the other.
+    broker = providers.Factory(_broker, registry)
+    runner = providers.Factory(_runner, registry)

@@ -1,0 +1,47 @@
+"""A project's log."""
+
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+
+from brabo_app.log.codec import Codec
+from brabo_app.log.entries import LogEntry, read_entries
+from brabo_app.log.journal import Journal
+from brabo_core.events import Event
+from brabo_core.flow.state import PROJECT_EVENTS, STATE_EVENTS, ProjectState
+from brabo_core.ports.store import Store
+
+CHECKPOINT_EVERY = 500
+EVENT_TYPES = frozenset(event.type for event in PROJECT_EVENTS)
+_STATE_TYPES = frozenset(event.type for event in STATE_EVENTS)
+_CODEC = Codec(PROJECT_EVENTS)
+
+
+def stream_of(project: str) -> str:
+    return f"project/{project}"
+
+
+class ProjectLog:
+    def __init__(self, store: Store, project: str) -> None:
+        self.project = project
+        self.store = store
+        self.journal = Journal(store, stream_of(project), ProjectState(), _CODEC, _STATE_TYPES)
+
+    @property
+    def state(self) -> ProjectState:
+        return self.journal.state
+
+    async def write(
+        self, decide: Callable[[ProjectState], Sequence[Event]], thread: str = "", actor: str = "system"
+    ) -> Sequence[Event]:
+        return await self.journal.write(decide, self.state.session_id, thread, actor)
+
+    async def record(self, *events: Event, thread: str = "", actor: str = "system") -> None:
+        await self.write(lambda _: events, thread, actor)
+
+    async def refresh(self) -> ProjectState:
+        await (self.journal.catch_up() if self.journal.position else self.journal.load())
+        if self.journal.position - self.journal.checkpointed >= CHECKPOINT_EVERY:
+            await self.journal.checkpoint()
+        return self.state
+
+    def entries(self, *, after: int, types: Collection[str] | None, follow: bool) -> AsyncIterator[LogEntry]:
+        return read_entries(self.store, self.journal.stream, _CODEC, after=after, types=types, follow=follow)

@@ -1,0 +1,85 @@
+"""The project's records as text for a model. Every list has a cap and states its true total."""
+
+from collections.abc import Iterable
+
+from brabo_core.delivery.tasks import Task, TaskStatus
+from brabo_core.errors import shorten
+from brabo_core.flow.state import ProjectState
+from brabo_core.planning.architecture import Contract, Module
+from brabo_core.planning.backlog import BusinessRule, Story
+from brabo_core.planning.ids import listed
+from brabo_core.planning.plan import Plan
+
+MAX_LINES = 200
+MAX_DECISIONS = 30
+MAX_DECISION_CHARACTERS = 1500
+
+
+def sections(**parts: str) -> str:
+    """Each under its name as a heading. An empty one is left out."""
+    return "\n\n".join(f"## {name.replace('_', ' ').capitalize()}\n{text}" for name, text in parts.items() if text)
+
+
+def lines(items: Iterable[str], limit: int = MAX_LINES) -> str:
+    return listed(list(items), "\n", limit)
+
+
+def rules(items: Iterable[BusinessRule]) -> str:
+    return lines(f"{rule.id} {rule.title}: {rule.description}" for rule in items)
+
+
+def decisions(state: ProjectState) -> str:
+    """The latest first, so that a cap drops the oldest."""
+    return lines(
+        (
+            f"- {shorten(each.context, MAX_DECISION_CHARACTERS)} → {shorten(each.choice, MAX_DECISION_CHARACTERS)}"
+            + (" (the person's answer)" if each.question else "")
+            for each in reversed(state.questions.decisions)
+        ),
+        MAX_DECISIONS,
+    )
+
+
+def story(item: Story) -> str:
+    parts = [f"{item.id} {item.title}: {item.description}", *(f"- {each}" for each in item.requirements)]
+    return "\n".join([*parts, f"Done when: {'; '.join(item.definition_of_done)}"])
+
+
+def task_line(task: Task) -> str:
+    marks = [task.module, "blocked" if task.blocked else task.status if task.status is not TaskStatus.TODO else ""]
+    return f"{task.id} {task.title}" + (f" [{', '.join(filter(None, marks))}]" if any(marks) else "")
+
+
+def backlog(state: ProjectState) -> str:
+    """Stories with open work in full; finished ones by title, and last."""
+    tasks: dict[str, list[Task]] = {}
+    for task in state.tasks.values():
+        tasks.setdefault(task.story, []).append(task)
+    in_full, finished = [], []
+    for each in state.backlog.stories.values():
+        own = tasks.get(each.id, [])
+        if own and not any(task.unfinished for task in own):
+            finished.append(f"{each.id} {each.title} [finished]")
+            continue
+        links = f"Epic {each.epic}; rules {', '.join(each.rules)}; modules {', '.join(each.modules) or 'none yet'}"
+        in_full.append("\n".join([story(each), links, *(f"  {task_line(task)}: {task.description}" for task in own)]))
+    epics = lines(f"{epic.id} {epic.title}" for epic in state.backlog.epics.values())
+    return "\n\n".join(filter(None, [epics, listed(in_full, "\n\n", MAX_LINES), lines(finished)]))
+
+
+def modules(items: Iterable[Module]) -> str:
+    return lines(
+        f"{each.name} ({each.stack}): {each.responsibility}"
+        + (f" Depends on {', '.join(each.depends_on)}." if each.depends_on else "")
+        for each in items
+    )
+
+
+def contracts(items: Iterable[Contract]) -> str:
+    return lines(
+        f"{each.module}, {item.kind} `{item.signature}`: {item.description}" for each in items for item in each.exposes
+    )
+
+
+def commands(plan: Plan) -> str:
+    return f"Setup: {plan.setup_command or '(none)'}\nTests: {plan.test_command}"

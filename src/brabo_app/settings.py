@@ -1,0 +1,174 @@
+"""Every setting, from the arguments, the project's last run, the environment and `brabo.toml`, in that order."""
+
+import functools
+import math
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import field, fields_dict, frozen
+
+from brabo_core.errors import Refusal
+from brabo_core.flow.events import RunStarted
+from brabo_core.models.cost import MILLION, Price, to_micros
+from brabo_core.models.menus import RouterMode
+from brabo_core.policy.budgets import AREAS, Budgets, area_of
+from brabo_core.ports.llm import ModelInfo
+from brabo_core.turn.language import check_language
+
+SETTINGS_FILE = "brabo.toml"
+_FROM_ENVIRONMENT = ("model", "base_url", "store", "sandbox", "language")
+
+Layer = Mapping[str, Any]
+
+
+@frozen
+class ModelSettings:
+    """What to believe of one model. Prices are dollars per million tokens."""
+
+    input: float | None = None
+    output: float | None = None
+    cache_read: float | None = None
+    cache_write: float | None = None
+    context_window: int | None = None
+    reasoning_budget: int | None = None
+
+    def info(self, name: str) -> ModelInfo:
+        price = None
+        if self.input is not None and self.output is not None:
+            price = Price.usd(self.input, self.output, self.cache_read, self.cache_write)
+        return ModelInfo(name, self.context_window, bool(self.reasoning_budget), self.reasoning_budget, price)
+
+
+@frozen(kw_only=True)
+class Settings:
+    home: Path
+    store: str = field(default="", repr=False)
+    model: str = ""
+    base_url: str = ""
+    api_key: str = field(default="", repr=False)
+    fallback: str = ""
+    agent_models: dict[str, str] = field(factory=dict)
+    """By agent (`architect`, `dev-api`) or by area (`planning`, `dev`, `qa`)."""
+    models: dict[str, ModelSettings] = field(factory=dict)
+    router: RouterMode = RouterMode.AUTO
+    language: str = ""
+    trunk: str = ""
+    sandbox: str = "bubblewrap"
+    git_host: str = "local"
+    queue: str = "in-process"
+    scanners: tuple[str, ...] = ("secrets",)
+    budget_usd: float | None = None
+    session_budget_usd: float | None = None
+    task_budget_usd: float | None = None
+    area_budgets_usd: dict[str, float] = field(factory=dict)
+    command_timeout: float = 120.0
+    suite_timeout: float = 900.0
+
+    def __attrs_post_init__(self) -> None:
+        amounts = {name: getattr(self, name) for name in fields_dict(Settings) if name.endswith(("t_usd", "_timeout"))}
+        for name, amount in (amounts | self.area_budgets_usd).items():
+            if amount is not None and not 1 / MILLION <= amount < math.inf:
+                raise Refusal("invalid_setting", f"{name} must be a number above 0, not {amount}.")
+        if unknown := self.area_budgets_usd.keys() - set(AREAS):
+            raise Refusal("invalid_setting", f"{min(unknown)!r} is not an area; the areas are {', '.join(AREAS)}.")
+        for name, model in self.models.items():
+            rates = [
+                rate for rate in (model.input, model.output, model.cache_read, model.cache_write) if rate is not None
+            ]
+            if rates and (model.input is None or model.output is None or not all(0 <= r < math.inf for r in rates)):
+                raise Refusal("invalid_setting", f"The price of {name} needs input and output, and no rate below 0.")
+        if self.language:
+            check_language(self.language)
+
+    @property
+    def store_url(self) -> str:
+        return self.store or f"sqlite:///{self.home / 'brabo.db'}"
+
+    @property
+    def work(self) -> Path:
+        """Where agents write: beside the state, never inside it."""
+        return self.home.with_name(f"{self.home.name}-work")
+
+    @property
+    def budgets(self) -> Budgets:
+        caps = (self.budget_usd, self.session_budget_usd, self.task_budget_usd)
+        project, session, task = (to_micros(cap) if cap else None for cap in caps)
+        return Budgets(project, session, task, {area: to_micros(cap) for area, cap in self.area_budgets_usd.items()})
+
+    def model_of(self, agent: str) -> str:
+        return self.agent_models.get(agent) or self.agent_models.get(area_of(agent)) or self.model
+
+    def as_run(self, *, auto: bool) -> RunStarted:
+        choices = (self.model, self.sandbox, self.base_url, self.agent_models, self.trunk, self.language)
+        return RunStarted(*choices, self.budgets, auto)
+
+
+def load_settings(given: Layer, environ: Mapping[str, str], last_run: RunStarted | None = None) -> Settings:
+    """Only the person's own files are read: nothing in a project's repository can change a setting."""
+    home = Path(given.get("home") or environ.get("BRABO_HOME") or _default_home()).expanduser().resolve()
+    from_environment = {name: value for name in _FROM_ENVIRONMENT if (value := environ.get(f"BRABO_{name.upper()}"))}
+    layers = (_read_file(home / SETTINGS_FILE), from_environment, _remembered(last_run), given, {"home": home})
+    merged = functools.reduce(_overlay, layers)
+    if unknown := merged.keys() - fields_dict(Settings).keys():
+        raise Refusal(
+            "invalid_setting", f"Unknown setting {min(unknown)!r}; known: {', '.join(fields_dict(Settings))}."
+        )
+    return Settings(**{name: _typed(name, value) for name, value in merged.items()})
+
+
+def _overlay(lower: Layer, higher: Layer) -> Layer:
+    """A URL or a key belongs to the provider that it was given for."""
+    before, after = (str(layer.get("model", "")).partition(":")[0] for layer in (lower, higher))
+    dropped = ("base_url", "api_key") if before and after and before != after else ()
+    return {**{name: value for name, value in lower.items() if name not in dropped}, **higher}
+
+
+def _default_home() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("brabo")
+
+
+def _read_file(path: Path) -> Layer:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise Refusal("invalid_setting", f"{path} cannot be read: {error}.") from error
+
+
+def _remembered(run: RunStarted | None) -> Layer:
+    if run is None:
+        return {}
+    caps = {
+        "budget_usd": run.budgets.project,
+        "session_budget_usd": run.budgets.session,
+        "task_budget_usd": run.budgets.task,
+    }
+    kept = {
+        **{name: getattr(run, name) for name in ("model", "base_url", "agent_models", "sandbox", "trunk", "language")},
+        **{name: cap and cap / MILLION for name, cap in caps.items()},
+        "area_budgets_usd": {area: cap / MILLION for area, cap in run.budgets.areas.items()},
+    }
+    return {name: value for name, value in kept.items() if value}
+
+
+def _typed(name: str, value: Any) -> Any:
+    hint = fields_dict(Settings)[name].type
+    if name == "home" or (hint is str and isinstance(value, str)):
+        return value
+    from brabo_app.tools.hints import Member
+    from brabo_app.tools.schema import object_schema
+    from brabo_app.tools.values import build, builder_of
+    from brabo_core.turn.arguments import ArgumentError, coerce_arguments
+
+    try:
+        checked = coerce_arguments(
+            {name: list(value) if isinstance(value, tuple) else value}, object_schema([Member(name, hint)], {})
+        )
+        return build(checked[name], builder_of(hint), name)
+    except ArgumentError as error:
+        raise Refusal("invalid_setting", f"A setting is not valid. {error.message}") from None

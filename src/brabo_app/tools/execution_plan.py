@@ -1,0 +1,74 @@
+"""The Dev Lead's proposal, and the card on which the person decides it."""
+
+from brabo_app.roles import render
+from brabo_app.tools.tool import Context, Tool, ToolOutput
+from brabo_app.work.seat import Seat
+from brabo_app.work.team import Team
+from brabo_core.events import Event
+from brabo_core.flow.commands import activate_plan
+from brabo_core.flow.state import ProjectState
+from brabo_core.flow.threads import QA
+from brabo_core.models.cost import Price
+from brabo_core.planning.plan import Assignment, Plan, PlanProposed, checked_plan, cost_ceiling
+from brabo_core.policy.actions import ActionDecided, ActionKind, Effect
+from brabo_core.policy.budgets import DEFAULT_TASK_BUDGET, format_cap, worst_case
+from brabo_core.turn.events import Outcome
+from brabo_core.turn.prose import Prose
+
+_TOKENS_OF_A_FIRST_CALL = (12_000, 8192)
+
+
+async def propose_execution_plan(
+    tasks: list[Assignment], setup_command: str, test_command: str, rationale: Prose, at: Context[Seat]
+) -> ToolOutput:
+    """Propose the plan for the person's approval, which ends your turn and starts the developers.
+
+    Args:
+        tasks: Every task that has not started, in order.
+        setup_command: Installs the dependencies inside the project folder. Empty if there are none.
+        test_command: Runs every test of the project.
+        rationale: For the person. Cite tasks by title.
+    """
+    seat, team, key = at.value, at.value.team, f"{at.value.thread} {at.call_id}"
+    agents = {QA, *(f"dev-{each.module}" for each in tasks)}
+    models = [team.models.model(team.settings.model_of(agent)) for agent in agents]
+    for model in models:
+        await model.describe()
+
+    def propose(state: ProjectState) -> list[Event]:
+        if state.actions.by_key(key):
+            return []
+        plan = checked_plan(Plan(tuple(tasks), test_command, setup_command, rationale), state.tasks, state.architecture)
+        proposal = team.effects.proposal(state, key, _card(plan, team, [model.price for model in models]))
+        allowed = isinstance(proposal[-1], ActionDecided) and proposal[-1].approved
+        return [PlanProposed(plan), *proposal, *(activate_plan(state, plan) if allowed else ())]
+
+    await seat.apply(propose)
+    async with team.effects.decided(key):
+        return ToolOutput("The plan is approved.", Outcome.FINISHED)
+
+
+def _card(plan: Plan, team: Team, prices: list[Price | None]) -> Effect:
+    budget, priced = team.state.budgets.task or DEFAULT_TASK_BUDGET, None not in prices
+    ceiling = cost_ceiling(plan.assignments, budget)
+    total, developers, qa, each = (
+        format_cap(micros, priced=priced) for micros in (ceiling.total, ceiling.developers, ceiling.qa, budget)
+    )
+    lines = [
+        *(f"{item.task_id} [{item.module}] {team.state.tasks[item.task_id].title}" for item in plan.assignments),
+        render.commands(plan),
+        f"Ceiling: {total}, of which {developers} for developers ({each} a task, twice that for a module's first) "
+        f"and {qa} for QA." + ("" if priced else " No price is known for the model, so tokens are counted."),
+    ]
+    if (call := max(worst_case(price, *_TOKENS_OF_A_FIRST_CALL) for price in prices)) > budget:
+        lines.append(
+            f"One call could take {format_cap(call, priced=priced)}, more than a task's budget, so each task would "
+            "stop to ask for more. Run again with a larger --task-budget."
+        )
+    summary = f"Execution plan: {len(plan.assignments)} task{'s' * (len(plan.assignments) != 1)}, at most {total}"
+    return Effect(
+        ActionKind.EXECUTION_PLAN, summary=summary, detail="\n".join([*lines, plan.rationale]), amount=ceiling.total
+    )
+
+
+PROPOSE = Tool.of(propose_execution_plan)

@@ -1,0 +1,64 @@
+"""The tools that end a developer's or a reviewer's turn."""
+
+from typing import Literal
+
+from brabo_app.tools.tool import Context, Tool, ToolOutput
+from brabo_app.work import commits
+from brabo_app.work.seat import Seat
+from brabo_core.delivery.corrections import Gate
+from brabo_core.delivery.events import TaskAlreadyDone, WorkReported
+from brabo_core.delivery.reviews import give_verdict
+from brabo_core.errors import Origin, Refusal
+from brabo_core.planning.ids import checked_text, listed
+from brabo_core.turn.events import Outcome
+from brabo_core.turn.messages import ToolResult
+from brabo_core.turn.prose import Prose
+
+
+async def report_done(summary: Prose, at: Context[Seat]) -> ToolOutput:
+    """Hand the task in for review, once its tests pass.
+
+    Args:
+        summary: What you changed and why, for the pull request.
+    """
+    seat, task, text = at.value, at.value.task, checked_text(summary, "summary")
+    this_round = seat.transcript.messages[seat.transcript.prompt_at :]
+    if not any(isinstance(each, ToolResult) and each.tool == "terminal" and each.ok for each in this_round):
+        raise Refusal("nothing_verified", "Run the tests with terminal first: no command has exited 0.")
+    commit, left_out = await commits.commit_work(seat.team, task, text, lambda effect: seat.perform(at.call_id, effect))
+    unchanged = not (await seat.team.repository.changes(commit)).files and not task.pull_request
+    await seat.team.advance(
+        task, TaskAlreadyDone(task.id, text) if unchanged else WorkReported(task.id, commit, text), actor=seat.agent
+    )
+    said = "The trunk has all of this already, so there is no pull request." if unchanged else "Committed."
+    return ToolOutput(f"{said} Left out: {listed(list(left_out))}." if left_out else said, Outcome.FINISHED)
+
+
+async def report_blocked(reason: Prose, at: Context[Seat]) -> ToolOutput:
+    """Stop and hand the task to the person. Your work is kept.
+
+    Args:
+        reason: What stops you, what you tried, and what would unblock it.
+    """
+    await commits.block(at.value.team, at.value.task, Origin.MODEL, checked_text(reason, "reason"))
+    return ToolOutput("The person has been told.", Outcome.FINISHED)
+
+
+async def emit_qa_verdict(
+    verdict: Literal["approved", "changes_requested"], summary: Prose, at: Context[Seat], items: tuple[Prose, ...] = ()
+) -> ToolOutput:
+    """Give your verdict on the pull request.
+
+    Args:
+        items: With changes_requested, each thing that must change.
+    """
+    seat, approved = at.value, verdict == "approved"
+    await seat.apply(
+        lambda state: give_verdict(state.tasks[seat.task.id], Gate.QA, seat.task.commit, approved, summary, items)
+    )
+    return ToolOutput("Recorded.", Outcome.FINISHED)
+
+
+REPORT_DONE = Tool.of(report_done)
+REPORT_BLOCKED = Tool.of(report_blocked)
+EMIT_QA_VERDICT = Tool.of(emit_qa_verdict)

@@ -1,0 +1,118 @@
+"""The board: agents, tasks, spend, and what waits for the person."""
+
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+from attrs import frozen
+
+from brabo_app.views.cost import Spend, total
+from brabo_app.views.inbox import Waiting, WaitingKind, inbox
+from brabo_app.work.places import Places
+from brabo_core.delivery.corrections import Gate
+from brabo_core.delivery.tasks import Task, TaskStatus
+from brabo_core.flow.commands import is_done
+from brabo_core.flow.due import Work, WorkKind, due
+from brabo_core.flow.state import ProjectState
+
+Outcome = Literal["done", "waiting", "failed", "unfinished"]
+_STAGES = {"creative": "rules", "po": "backlog", "architect": "architecture", "dev-lead": "plan"}
+_SYSTEM_WORK = {
+    WorkKind.REPOSITORY: "opening the repository",
+    WorkKind.SANDBOX: "starting the sandbox",
+    WorkKind.PUBLISH: "opening the pull request of",
+    WorkKind.MERGE: "merging",
+}
+
+
+@frozen
+class AgentView:
+    name: str
+    activity: str
+
+
+@frozen
+class TaskView:
+    id: str
+    title: str
+    story: str
+    module: str
+    status: TaskStatus
+    gate: Gate | None
+    blocked: bool
+    branch: str
+    pull_request: int | None
+    corrections: int
+
+
+@frozen
+class Status:
+    project: str
+    folder: str
+    brief: str
+    model: str
+    stage: str
+    outcome: Outcome
+    """`unfinished` while there is work that needs nobody but a run."""
+    busy: bool
+    """Whether any work is due."""
+    agents: Sequence[AgentView]
+    """Those with work due."""
+    tasks: Sequence[TaskView]
+    inbox: Sequence[Waiting]
+    spend: Spend
+    permissions_file: str
+
+
+def status(state: ProjectState, places: Places) -> Status:
+    assert state.session
+    waiting, work = inbox(state), due(state, time.time())
+    outcome: Outcome = "waiting" if waiting else "done" if is_done(state) and not state.folder_behind else "unfinished"
+    if any(item.kind is WaitingKind.FAILURE for item in waiting):
+        outcome = "failed"
+    return Status(
+        places.project,
+        str(places.folder),
+        state.session.brief,
+        state.run.model if state.run else "",
+        "done" if is_done(state) else "delivery" if state.session.planned else _STAGES[state.session.active[-1]],
+        outcome,
+        bool(work),
+        _agents(state, work),
+        [task_view(task) for task in state.tasks.values()],
+        waiting,
+        total(state.ledger.rows.values()),
+        str(places.permissions),
+    )
+
+
+def task_view(task: Task) -> TaskView:
+    return TaskView(
+        task.id,
+        task.title,
+        task.story,
+        task.module,
+        task.status,
+        task.gate,
+        task.blocked is not None,
+        task.branch,
+        task.pull_request or None,
+        task.corrections,
+    )
+
+
+def _agents(state: ProjectState, work: Sequence[Work]) -> list[AgentView]:
+    views = []
+    for kind, subject in work:
+        if kind is WorkKind.TURN:
+            views.append(AgentView(subject, f"working on the {_STAGES[subject]}"))
+        elif kind is WorkKind.DEVELOP:
+            task = state.tasks[subject]
+            views.append(AgentView(task.developer, f"{'correcting' if task.round > 1 else 'writing'} {subject}"))
+        elif kind is WorkKind.QA:
+            views.append(AgentView("qa", f"{'judging' if state.tasks[subject].suite else 'testing'} {subject}"))
+        elif kind is WorkKind.SECOPS:
+            views.append(AgentView("secops", f"scanning {subject}"))
+        elif kind in _SYSTEM_WORK:
+            views.append(AgentView("system", f"{_SYSTEM_WORK[kind]} {subject}".strip()))
+    return views

@@ -1,0 +1,78 @@
+"""Every effect passes here: proposed, judged by the policy, decided, run and settled, all in the log."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+import anyio
+from attrs import frozen
+
+from brabo_app.log.project import ProjectLog
+from brabo_app.loop.spec import Paused
+from brabo_core.errors import Refusal, shorten
+from brabo_core.events import Event
+from brabo_core.flow.state import ProjectState
+from brabo_core.policy.actions import ActionDecided, ActionProposed, ActionSettled, Effect
+from brabo_core.policy.judge import Policy
+
+
+class Denied(Refusal):
+    def __init__(self, decision: ActionDecided) -> None:
+        super().__init__("denied", f"Denied by {decision.by}: {decision.reason or 'no reason was given'}.")
+
+
+@frozen
+class Effects:
+    log: ProjectLog
+    policy: Policy
+
+    def proposal(self, state: ProjectState, key: str, effect: Effect) -> list[Event]:
+        judgement, id = self.policy.judge(effect), state.actions.next_id
+        if judgement.verdict == "ask":
+            return [ActionProposed(id, key, effect, judgement.reason, judgement.autopilot)]
+        decided = ActionDecided(id, judgement.verdict == "allow", "policy", judgement.reason)
+        return [ActionProposed(id, key, effect), decided]
+
+    @asynccontextmanager
+    async def perform(
+        self, key: str, effect: Effect, *, thread: str = "", actor: str = "system"
+    ) -> AsyncIterator[None]:
+        """Enter the block once the effect is approved. Raise `Paused` while it waits, `Denied` if it was denied.
+
+        Asking again with the same key finds the earlier proposal. Its approval holds for that very effect only.
+        """
+
+        def propose(state: ProjectState) -> Sequence[Event]:
+            if (earlier := state.actions.by_key(key)) is None:
+                return self.proposal(state, key, effect)
+            if earlier.effect == effect:
+                return []
+            return [ActionSettled(earlier.id, "failed", "It changed first."), *self.proposal(state, key, effect)]
+
+        await self.log.write(propose, thread, actor)
+        async with self.decided(key):
+            yield
+
+    @asynccontextmanager
+    async def decided(self, key: str) -> AsyncIterator[None]:
+        """As `perform`, for an action that has been proposed."""
+        action = self.log.state.actions.by_key(key)
+        assert action
+        if action.decision is None:
+            raise Paused(action.id)
+        if not action.decision.approved:
+            await self.log.record(ActionSettled(action.id, "denied"))
+            raise Denied(action.decision)
+        settled: ActionSettled | None = ActionSettled(action.id, "unknown", "It was interrupted.")
+        try:
+            yield
+            settled = ActionSettled(action.id, "executed")
+        except Paused:  # something that it depends on waits; it stays approved
+            settled = None
+            raise
+        except Exception as error:
+            settled = ActionSettled(action.id, "failed", shorten(str(error), 300))
+            raise
+        finally:
+            if settled:
+                with anyio.CancelScope(shield=True):
+                    await self.log.record(settled)

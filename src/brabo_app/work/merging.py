@@ -1,0 +1,78 @@
+"""The merge that the person asked for, and what follows the end of a task."""
+
+from brabo_app.work.review import checkout_name
+from brabo_app.work.suite import run_suite
+from brabo_app.work.team import Team
+from brabo_core.delivery.events import MergeAbandoned, TaskCleared, TaskMerged, TaskReturned
+from brabo_core.delivery.suite import SuiteStatus
+from brabo_core.delivery.tasks import Task, TaskStatus
+from brabo_core.errors import BraboError, Refusal
+from brabo_core.flow.events import FolderAdvanced, FolderNotAdvanced
+from brabo_core.planning.ids import listed
+from brabo_core.policy.actions import ActionKind, Effect
+from brabo_core.ports.git import PullRequestState
+
+
+class _NeedsItsDeveloper(Refusal):
+    """It spends no correction: the pull request was right for the trunk that it was written on."""
+
+
+def merge_key(task: Task) -> str:
+    return f"{task.id} merge"
+
+
+def merge_effect(task: Task) -> Effect:
+    summary = f"Merge {task.commit[:10]} of pull request #{task.pull_request}"
+    return Effect(ActionKind.GIT_MERGE, task.branch, summary, task=task.id)
+
+
+async def merge(team: Team, id: str) -> None:
+    task = team.state.tasks[id]
+    try:
+        async with team.effects.perform(merge_key(task), merge_effect(task)), team.hold("trunk"):
+            action = team.state.actions.by_key(merge_key(task))
+            assert action and action.decision
+            await team.log.record(TaskMerged(id, await _merge(team, task, action.decision.by)))
+    except _NeedsItsDeveloper as problem:
+        await team.log.record(TaskReturned(id, problem.message, task.corrections))
+    except BraboError as error:
+        await team.log.record(MergeAbandoned(id, error.message))
+
+
+async def clear(team: Team, id: str) -> None:
+    task = team.state.tasks[id]
+    await team.repository.remove(checkout_name(task))
+    if task.status is TaskStatus.CANCELLED and task.pull_request:
+        await team.host.close(task.pull_request)
+    # The worktree serves the module's next task, with its dependencies installed.
+    if not any(other.module == task.module and other.unfinished for other in team.state.tasks.values()):
+        await team.repository.remove(task.developer)
+    await team.log.record(TaskCleared(id))
+
+
+async def advance_folder(team: Team, _: str) -> None:
+    async with team.hold("trunk"):
+        advance = await team.repository.advance_folder()
+        refused = FolderNotAdvanced(advance.refusal, advance.detail)
+        await team.log.record(refused if advance.refusal else FolderAdvanced(advance.before, advance.after))
+
+
+async def _merge(team: Team, task: Task, by: str) -> str:
+    pull_request = await team.host.get(task.pull_request)
+    if not pull_request or pull_request.state is not PullRequestState.MERGED:
+        await team.repository.sync()
+        if not await team.repository.contains_trunk(task.commit):
+            await _test_merged_result(team, task)
+    return (await team.host.merge(task.pull_request, task.commit, by)).merge_commit
+
+
+async def _test_merged_result(team: Team, task: Task) -> None:
+    """Two green pull requests must not make the trunk red."""
+    merged = await team.repository.check_out(checkout_name(task), task.commit, with_trunk=True)
+    if merged.conflicts:
+        files = listed(list(merged.conflicts))
+        raise _NeedsItsDeveloper("merge_conflict", f"The trunk has moved, and now conflicts with it in {files}.")
+    result = await run_suite(team, task, merged.path)
+    if result.status is not SuiteStatus.GREEN:
+        problem = f"The trunk has moved, and merged with it the tests are not green. {result.summary}"
+        raise _NeedsItsDeveloper("red_when_merged", "\n".join([problem, *result.findings]))

@@ -1,0 +1,57 @@
+"""One agent at work: its conversation, and what its tools act on."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import TypeVar
+
+from attrs import field, frozen
+
+from brabo_app.loop.spec import Decide
+from brabo_app.work.team import Team
+from brabo_core.delivery.tasks import Task
+from brabo_core.events import Event
+from brabo_core.flow.state import ProjectState
+from brabo_core.policy.actions import Effect
+from brabo_core.turn.transcript import Transcript
+
+E = TypeVar("E", bound=Event)
+
+
+@frozen
+class Seat:
+    team: Team
+    agent: str
+    thread: str
+    workspace: Path | None = None
+    assigned: Task | None = None
+    transcript: Transcript = field(factory=Transcript)
+
+    @property
+    def session(self) -> str:
+        return self.team.state.session_id
+
+    @property
+    def task(self) -> Task:
+        """As it stood when the agent was handed it."""
+        assert self.assigned, "a role with task tools is given a task"
+        return self.assigned
+
+    @property
+    def folder(self) -> Path:
+        assert self.workspace, "a role with file tools is given a workspace"
+        return self.workspace
+
+    async def write(self, decide: Decide) -> Sequence[Event]:
+        return await self.team.log.write(lambda _: decide(self.transcript), self.thread, self.agent)
+
+    async def apply(self, rule: Callable[[ProjectState], Sequence[Event]]) -> Sequence[Event]:
+        """Run one of the core's rules in this agent's name."""
+        return await self.team.log.write(rule, self.thread, self.agent)
+
+    async def create(self, rule: Callable[[ProjectState], E]) -> E:
+        (event,) = await self.apply(lambda state: [rule(state)])
+        return event  # type: ignore[return-value]
+
+    def perform(self, call_id: str, effect: Effect) -> AbstractAsyncContextManager[None]:
+        return self.team.effects.perform(f"{self.thread} {call_id}", effect, thread=self.thread, actor=self.agent)

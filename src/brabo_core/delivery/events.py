@@ -1,0 +1,145 @@
+"""What happens to a task."""
+
+from typing import ClassVar
+
+from attrs import frozen
+
+from brabo_core.delivery.corrections import Gate
+from brabo_core.delivery.suite import SuiteResult
+from brabo_core.errors import Origin
+from brabo_core.events import Event
+
+
+@frozen
+class TaskEvent(Event):
+    task: str
+
+
+@frozen
+class TaskCreated(TaskEvent):
+    type: ClassVar = "backlog.task_created"
+    story: str
+    title: str
+    description: str
+
+
+@frozen
+class TaskClaimed(TaskEvent):
+    type: ClassVar = "task.claimed"
+    branch: str
+    first_of_module: bool = False
+
+
+@frozen
+class TaskBriefed(TaskEvent):
+    """The developer has been told of this round's work."""
+
+    type: ClassVar = "task.briefed"
+
+
+@frozen
+class WorkReported(TaskEvent):
+    type: ClassVar = "task.reported"
+    commit: str
+    summary: str
+
+
+@frozen
+class TaskAlreadyDone(TaskEvent):
+    """Its branch differs from the trunk in nothing, so there is no pull request."""
+
+    type: ClassVar = "task.already_in_trunk"
+    summary: str
+
+
+@frozen
+class PullRequestOpened(TaskEvent):
+    type: ClassVar = "pr.opened"
+    number: int
+    commit: str
+    reused: bool = False
+
+
+@frozen
+class SuiteRan(TaskEvent):
+    type: ClassVar = "pr.suite_ran"
+    commit: str
+    result: SuiteResult
+
+
+@frozen
+class Verdict(TaskEvent):
+    """It belongs to one commit: a new push needs a new one."""
+
+    type: ClassVar = "pr.verdict"
+    commit: str
+    reviewer: str
+    approved: bool
+    summary: str
+    items: tuple[str, ...] = ()
+
+    def render(self) -> str:
+        head = f"{self.reviewer} {'approved' if self.approved else 'requested changes'}: {self.summary}"
+        return "\n".join([head, *(f"- {item}" for item in self.items)])
+
+
+@frozen
+class GateChanged(TaskEvent):
+    type: ClassVar = "pr.gate_changed"
+    gate: Gate
+
+
+@frozen
+class TaskReturned(TaskEvent):
+    """Back to its developer, on the same branch."""
+
+    type: ClassVar = "task.returned"
+    request: str
+    corrections: int = 0
+    by_person: bool = False
+
+
+@frozen
+class TaskBlocked(TaskEvent):
+    type: ClassVar = "task.blocked"
+    origin: Origin
+    reason: str
+    preserved: str = ""
+    """The commit that holds the unfinished work."""
+
+
+@frozen
+class TaskCancelled(TaskEvent):
+    type: ClassVar = "task.cancelled"
+    reason: str = ""
+
+
+@frozen
+class MergeRequested(TaskEvent):
+    type: ClassVar = "pr.merge_requested"
+    commit: str
+
+
+@frozen
+class MergeAbandoned(TaskEvent):
+    type: ClassVar = "pr.merge_abandoned"
+    reason: str
+
+
+@frozen
+class TaskMerged(TaskEvent):
+    type: ClassVar = "project.trunk_merged"
+    commit: str
+
+
+@frozen
+class TaskCleared(TaskEvent):
+    """The worktrees of an ended task are gone, and a cancelled one's pull request is closed."""
+
+    type: ClassVar = "task.cleared"
+
+
+TASK_EVENTS = (
+    TaskCreated, TaskClaimed, TaskBriefed, WorkReported, TaskAlreadyDone, PullRequestOpened, SuiteRan, Verdict,
+    GateChanged, TaskReturned, TaskBlocked, TaskCancelled, MergeRequested, MergeAbandoned, TaskMerged, TaskCleared,
+)  # fmt: skip

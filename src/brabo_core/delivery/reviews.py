@@ -1,0 +1,103 @@
+"""What reviewers and the person may do with a task."""
+
+from collections.abc import Mapping, Sequence
+
+from brabo_core.delivery.corrections import MAX_CORRECTIONS, Gate, next_gate
+from brabo_core.delivery.events import (
+    GateChanged,
+    MergeRequested,
+    SuiteRan,
+    TaskBlocked,
+    TaskCancelled,
+    TaskReturned,
+    Verdict,
+)
+from brabo_core.delivery.suite import SuiteResult, SuiteStatus
+from brabo_core.delivery.tasks import Task, TaskStatus
+from brabo_core.errors import Origin, Refusal
+from brabo_core.events import Event
+from brabo_core.planning.ids import checked_text, find, listed
+from brabo_core.ports.scanner import Finding
+
+REVIEWERS = {Gate.QA: "QA", Gate.SECOPS: "SecOps"}
+
+
+def find_task(tasks: Mapping[str, Task], reference: str) -> Task:
+    """By its id, or by its pull request's number."""
+    if not (number := reference.strip().lstrip("#")).isdecimal():
+        return find(tasks, reference, "task")
+    known = {str(task.pull_request): task for task in tasks.values() if task.pull_request}
+    if number not in known:
+        raise Refusal("unknown_pull_request", f"There is no PR #{number}. Known: {listed(list(known)) or 'none'}.")
+    return known[number]
+
+
+def give_verdict(
+    task: Task, gate: Gate, commit: str, approved: bool, summary: str, items: Sequence[str]
+) -> list[Event]:
+    if task.gate is not gate or task.commit != commit:
+        raise Refusal("stale_verdict", f"{task.id} is no longer at that gate with that commit.")
+    if approved and not (task.suite and task.suite.status is SuiteStatus.GREEN):
+        raise Refusal("suite_not_green", "Nothing can approve a commit whose tests are red or have not run.")
+    if approved == bool(items):
+        raise Refusal("invalid_verdict", "Requesting changes takes items; approving takes none. Remarks go in summary.")
+    verdict = Verdict(task.id, commit, REVIEWERS[gate], approved, checked_text(summary, "summary"), tuple(items))
+    step = next_gate(gate, approved=approved, corrections=task.corrections)
+    if step.gate:
+        return [verdict, GateChanged(task.id, step.gate)]
+    returned: list[Event] = [verdict, TaskReturned(task.id, verdict.render(), step.corrections)]
+    if step.exhausted:
+        reason = f"Its {MAX_CORRECTIONS} corrections are spent, and {verdict.render()}"
+        returned.append(TaskBlocked(task.id, Origin.POLICY, reason))
+    return returned
+
+
+def record_suite(task: Task, commit: str, result: SuiteResult) -> list[Event]:
+    """A suite that is not green goes back to the developer with no model call."""
+    ran = SuiteRan(task.id, commit, result)
+    if result.status is SuiteStatus.GREEN:
+        return [ran]
+    return [ran, *give_verdict(task, Gate.QA, commit, False, result.summary, result.findings or [result.summary])]
+
+
+def security_items(findings: Sequence[Finding], dependency_folders: Sequence[str] = ()) -> list[str]:
+    secrets = [
+        f"{each.path}:{each.line} looks like a secret ({each.kind}); read it from the environment." for each in findings
+    ]
+    return secrets + [f"{folder} holds installed dependencies; take it out." for folder in dependency_folders]
+
+
+def request_merge(task: Task, commit: str | None = None) -> MergeRequested:
+    """With `commit`, the person's word holds only for the commit that they were shown."""
+    if task.status is TaskStatus.DONE:
+        raise Refusal("already_merged", f"{task.id} is in the trunk already.")
+    if task.gate is not Gate.USER:
+        raise Refusal("not_reviewed", f"{task.id} has not passed its reviews: it is {task.gate or task.status}.")
+    if commit and not task.commit.startswith(commit):
+        raise Refusal("head_changed", f"{task.id} has a new commit since you saw it; look at it again.")
+    return MergeRequested(task.id, task.commit)
+
+
+def reject(task: Task, comment: str) -> TaskReturned:
+    """The person's comment spends no correction."""
+    if task.status is not TaskStatus.IN_REVIEW or task.merging:
+        raise Refusal("not_in_review", f"{task.id} has no pull request to send back: it is {_state_of(task)}.")
+    request = f"The person sent the pull request back: {checked_text(comment, 'comment')}"
+    return TaskReturned(task.id, request, task.corrections, by_person=True)
+
+
+def unblock(task: Task, note: str = "") -> TaskReturned:
+    if not task.blocked:
+        raise Refusal("not_blocked", f"{task.id} is not blocked: it is {_state_of(task)}.")
+    request = f"The task was blocked: {task.blocked.reason}\nThe person has unblocked it. {note.strip()}"
+    return TaskReturned(task.id, request.strip(), by_person=True)
+
+
+def cancel(task: Task, reason: str = "") -> TaskCancelled:
+    if not task.unfinished or task.merging:
+        raise Refusal("not_cancellable", f"{task.id} cannot be dropped: it is {_state_of(task)}.")
+    return TaskCancelled(task.id, reason.strip())
+
+
+def _state_of(task: Task) -> str:
+    return "being merged" if task.merging else task.status.replace("_", " ")

@@ -1,0 +1,91 @@
+"""What a run of the project's tests proves. Green is exit 0 and evidence that a test passed."""
+
+import re
+from enum import StrEnum
+
+from attrs import frozen
+
+from brabo_core.ports.reports import Report
+from brabo_core.ports.runner import CommandResult
+from brabo_core.turn.results import keep_head_and_tail
+
+_KEPT_OUTPUT_CHARACTERS = 4000
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_PASSED = re.compile(
+    r"\b(\d+) pass(?:ed|ing)\b"  # pytest, jest, vitest, cargo, mocha
+    r"|^[#\u2139] pass (\d+)"  # node
+    r"|^Ran (\d+) tests? in"  # unittest
+    r"|Tests run: (\d+), Failures: 0, Errors: 0"  # Maven
+    r"|^(\d+) (?:examples?|runs?|tests?), (?:\d+ assertions, )?0 failures"  # RSpec, minitest, ExUnit
+    r"|^OK \((\d+) tests?"  # PHPUnit
+    r"|Passed: +(\d+)",  # dotnet
+    re.MULTILINE,
+)
+_GO_PACKAGE_PASSED = re.compile(r"^ok[ \t]+\S+[ \t]+(?:[\d.]+s|\(cached\))(?!.*no tests)", re.MULTILINE)
+_UNITTEST_SKIPPED = re.compile(r"^OK \(skipped=(\d+)", re.MULTILINE)
+_FAILED = re.compile(
+    r"^(?:=+ |[ \t]*Tests:? +)?[1-9]\d* failed\b|^ +[1-9]\d* failing$|^[#\u2139] fail [1-9]|^FAILED \(|^FAIL\t",
+    re.MULTILINE,
+)
+_NETWORK_FAILURE = re.compile(
+    r"name resolution|Could not resolve|Name or service not known|Network is unreachable|NewConnectionError"
+    r"|ReadTimeoutError|dns error|dial tcp|\bE(?:NOTFOUND|AI_AGAIN|CONNREFUSED|CONNRESET|TIMEDOUT|NETUNREACH)\b"
+)
+
+
+class SuiteStatus(StrEnum):
+    GREEN = "green"
+    RED = "red"
+    NO_TESTS = "no_tests"
+    SETUP_FAILED = "setup_failed"
+
+
+@frozen
+class SuiteResult:
+    status: SuiteStatus
+    summary: str
+    report: Report | None = None
+    no_report: str = ""
+    """Why there is none: `no_report`, or the code with which the file was refused."""
+    output: str = ""
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        cases = [f"{case.name}: {case.message}" for case in self.report.failures] if self.report else []
+        return tuple(cases or filter(None, [self.output]))
+
+
+def judge_suite(run: CommandResult, report: Report | None, no_report: str = "") -> SuiteResult:
+    output = _COLOUR.sub("", run.output)
+    passed = report.passed if report else _passed_by_summary(output)
+    if run.exit_code is None:
+        status, summary = SuiteStatus.RED, "The tests did not finish in time."
+    elif report and report.failed:
+        status, summary = SuiteStatus.RED, f"{report.failed} of {report.total} tests failed."
+    elif run.exit_code:
+        status, summary = SuiteStatus.RED, f"The test command exited {run.exit_code}."
+    elif not report and _FAILED.search(output):
+        status, summary = SuiteStatus.RED, "The test command exited 0, but its summary reports failures."
+    elif not passed:
+        status, summary = SuiteStatus.NO_TESTS, "The test command exited 0, but nothing shows that a test ran."
+    else:
+        skipped = f", {report.skipped} skipped" if report and report.skipped else ""
+        source = "JUnit report" if report else "the runner's summary"
+        return SuiteResult(SuiteStatus.GREEN, f"{passed} passed{skipped} ({source}).", report, no_report)
+    return SuiteResult(status, summary, report, no_report, keep_head_and_tail(output, _KEPT_OUTPUT_CHARACTERS))
+
+
+def setup_failed(run: CommandResult) -> SuiteResult:
+    how = "did not finish in time" if run.exit_code is None else f"exited {run.exit_code}"
+    output = keep_head_and_tail(run.output, _KEPT_OUTPUT_CHARACTERS)
+    return SuiteResult(SuiteStatus.SETUP_FAILED, f"The setup command {how} on a clean checkout.", output=output)
+
+
+def is_network_failure(run: CommandResult) -> bool:
+    return run.exit_code != 0 and _NETWORK_FAILURE.search(run.output) is not None
+
+
+def _passed_by_summary(output: str) -> int:
+    counted = sum(int(found[found.lastindex or 1][:9]) for found in _PASSED.finditer(output))
+    skipped = sum(int(count[:9]) for count in _UNITTEST_SKIPPED.findall(output))
+    return max(counted - skipped, 0) or len(_GO_PACKAGE_PASSED.findall(output))

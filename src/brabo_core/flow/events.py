@@ -1,0 +1,101 @@
+"""The events that steer a project as a whole."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Literal
+
+from attrs import field, frozen
+
+from brabo_core.errors import Origin
+from brabo_core.events import Event
+from brabo_core.policy.budgets import Budgets
+from brabo_core.ports.broker import Network
+
+
+@frozen
+class SessionOpened(Event):
+    type: ClassVar = "session.opened"
+    brief: str
+    folder: str
+
+
+@frozen
+class RunStarted(Event):
+    """The choices of a run, which the next one keeps unless it is told otherwise. `auto` is never kept."""
+
+    type: ClassVar = "run.started"
+    model: str
+    sandbox: str
+    base_url: str = ""
+    agent_models: Mapping[str, str] = field(factory=dict)
+    trunk: str = ""
+    language: str = ""
+    budgets: Budgets = field(factory=Budgets)
+    auto: bool = False
+
+
+@frozen
+class RunStopped(Event):
+    """A clean stop. A run with none has crashed, or is still going."""
+
+    type: ClassVar = "run.stopped"
+    reason: Literal["done", "waiting", "interrupted"]
+
+
+@frozen
+class Retried(Event):
+    """The person asks that whatever failed or hit a cap go on."""
+
+    type: ClassVar = "run.retried"
+
+
+@frozen
+class WorkFailed(Event):
+    """A job failed outside any turn. It is not due again until the person retries."""
+
+    type: ClassVar = "work.failed"
+    kind: str
+    subject: str
+    origin: Origin
+    code: str
+    message: str
+    detail: str = ""
+
+
+@frozen
+class HandoffAccepted(Event):
+    type: ClassVar = "handoff.accepted"
+    to: str
+
+
+@frozen
+class RepositoryOpened(Event):
+    type: ClassVar = "repository.opened"
+    trunk: str
+
+
+@frozen
+class SandboxStarted(Event):
+    type: ClassVar = "sandbox.started"
+    image: str
+    image_version: int
+    network: Network
+
+
+@frozen
+class FolderAdvanced(Event):
+    type: ClassVar = "workspace.checkout_advanced"
+    before: str
+    after: str
+
+
+@frozen
+class FolderNotAdvanced(Event):
+    type: ClassVar = "workspace.checkout_not_advanced"
+    reason: str
+    detail: str
+
+
+FLOW_EVENTS = (
+    SessionOpened, RunStarted, RunStopped, Retried, WorkFailed, HandoffAccepted, RepositoryOpened, SandboxStarted,
+    FolderAdvanced, FolderNotAdvanced,
+)  # fmt: skip

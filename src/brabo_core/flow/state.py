@@ -1,0 +1,146 @@
+"""A project's whole state: a fold over its log, leaving out the transcripts."""
+
+from attrs import define, evolve, field
+
+from brabo_core.delivery.events import TASK_EVENTS, TaskCreated, TaskEvent, TaskMerged, TaskReturned
+from brabo_core.delivery.tasks import Task
+from brabo_core.events import Event, Stamp
+from brabo_core.flow import events
+from brabo_core.flow.events import FLOW_EVENTS, FolderNotAdvanced, RunStarted, SandboxStarted, WorkFailed
+from brabo_core.flow.threads import ThreadState, agent_thread, task_of
+from brabo_core.planning.architecture import ARCHITECTURE_EVENTS, Architecture
+from brabo_core.planning.backlog import BACKLOG_EVENTS, Backlog
+from brabo_core.planning.plan import Plan, PlanApproved, PlanProposed
+from brabo_core.planning.questions import QUESTION_EVENTS, AnswersDelivered, Questions
+from brabo_core.policy.actions import ACTION_EVENTS, Actions
+from brabo_core.policy.budgets import Budgets, Spender
+from brabo_core.policy.ledger import LEDGER_EVENTS, Ledger
+from brabo_core.turn.events import THREAD_EVENTS, TURN_EVENTS, ModelCalled
+
+PIPELINE = ("creative", "po", "architect", "dev-lead")
+
+_OWN_EVENTS = (
+    *FLOW_EVENTS, *BACKLOG_EVENTS, *QUESTION_EVENTS, *ARCHITECTURE_EVENTS, PlanProposed, PlanApproved,
+    *TASK_EVENTS, *ACTION_EVENTS, *LEDGER_EVENTS,
+)  # fmt: skip
+STATE_EVENTS: tuple[type[Event], ...] = (*_OWN_EVENTS, *THREAD_EVENTS)
+PROJECT_EVENTS: tuple[type[Event], ...] = (*_OWN_EVENTS, *TURN_EVENTS)
+
+
+@define
+class Session:
+    """One brief, from the Creative to its last merge."""
+
+    id: str
+    brief: str
+    earlier_rules: int
+    active: list[str]
+    planned: bool = False
+
+
+@define
+class ProjectState:
+    session: Session | None = None
+    sessions: int = 0
+    run: RunStarted | None = None
+    running: bool = False
+    trunk: str = ""
+    sandbox: SandboxStarted | None = None
+    backlog: Backlog = field(factory=Backlog)
+    questions: Questions = field(factory=Questions)
+    architecture: Architecture = field(factory=Architecture)
+    proposed_plan: Plan | None = None
+    plan: Plan | None = None
+    tasks: dict[str, Task] = field(factory=dict)
+    actions: Actions = field(factory=Actions)
+    threads: dict[str, ThreadState] = field(factory=dict)
+    ledger: Ledger = field(factory=Ledger)
+    model_answered: bool = False
+    failures: dict[str, WorkFailed] = field(factory=dict)
+    folder_behind: bool = False
+    folder_refusal: FolderNotAdvanced | None = None
+
+    @property
+    def session_id(self) -> str:
+        return self.session.id if self.session else ""
+
+    @property
+    def budgets(self) -> Budgets:
+        return self.run.budgets if self.run else Budgets()
+
+    def thread(self, name: str) -> ThreadState:
+        return self.threads.get(name) or ThreadState()
+
+    def thread_of(self, agent: str) -> ThreadState:
+        return self.thread(agent_thread(self.session_id, agent))
+
+    def apply(self, event: Event, stamp: Stamp) -> None:
+        if isinstance(event, ModelCalled):
+            self._charge(event, stamp)
+        elif isinstance(event, THREAD_EVENTS):
+            self.threads.setdefault(stamp.thread, ThreadState()).apply(event, stamp)
+        elif isinstance(event, TaskEvent):
+            self._apply_to_task(event)
+        else:
+            for part in (self.actions, self.backlog, self.questions, self.architecture, self.ledger):
+                part.apply(event, stamp)
+            self._steer(event, stamp)
+
+    def _charge(self, event: ModelCalled, stamp: Stamp) -> None:
+        spender = Spender(stamp.session, stamp.actor, task_of(stamp.thread))
+        self.ledger.charge(spender, event, stamp.at)
+        self.model_answered |= not event.error
+
+    def _apply_to_task(self, event: TaskEvent) -> None:
+        if isinstance(event, TaskCreated):
+            self.tasks[event.task] = Task(event.task, event.story, event.title, event.description)
+            return
+        before = self.tasks[event.task]
+        self.tasks[event.task] = task = before.after(event)
+        if task.interventions > before.interventions:
+            self.failures = {key: each for key, each in self.failures.items() if each.subject != task.id}
+        if isinstance(event, TaskReturned) and event.by_person:
+            self.ledger.kept.clear()
+        elif isinstance(event, TaskMerged):
+            self.folder_behind, self.folder_refusal = True, None
+
+    def _steer(self, event: Event, stamp: Stamp) -> None:
+        match event:
+            case events.SessionOpened():
+                self.sessions += 1
+                self.session = Session(stamp.session, event.brief, len(self.backlog.rules), [PIPELINE[0]])
+            case RunStarted():
+                if event.budgets != self.budgets:  # a cap that the person sets replaces the ones raised before
+                    self.ledger.raised.clear()
+                self.run, self.running = event, True
+                self._retry()
+            case events.RunStopped():
+                self.running = False
+            case events.Retried():
+                self._retry()
+            case WorkFailed():
+                self.failures[f"{event.kind} {event.subject}"] = event
+            case events.HandoffAccepted() if self.session:
+                self.session.active.append(event.to)
+            case AnswersDelivered():
+                self.thread(stamp.thread).unattended = 0
+            case events.RepositoryOpened():
+                self.trunk = event.trunk
+            case SandboxStarted():
+                self.sandbox = event
+            case PlanProposed():
+                self.proposed_plan = event.plan
+            case PlanApproved() if self.session:
+                self.plan, self.proposed_plan, self.session.planned = event.plan, None, True
+                for each in event.plan.assignments:
+                    self.tasks[each.task_id] = evolve(self.tasks[each.task_id], module=each.module)
+            case events.FolderAdvanced():
+                self.folder_behind, self.folder_refusal = False, None
+            case FolderNotAdvanced():
+                self.folder_refusal = event
+
+    def _retry(self) -> None:
+        self.failures, self.folder_refusal = {}, None
+        self.ledger.kept.clear()
+        for thread in self.threads.values():
+            thread.retried, thread.unattended = thread.fell_short, 0

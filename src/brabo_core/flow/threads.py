@@ -1,0 +1,69 @@
+"""What a project knows of each conversation without reading it."""
+
+from attrs import define, field
+
+from brabo_core.delivery.tasks import Task
+from brabo_core.events import Event, Stamp
+from brabo_core.turn.events import Ending, TurnEnded, TurnPaused, TurnResumed, TurnStarted
+from brabo_core.turn.mailbox import Mailbox, MessagesDelivered
+
+QA = "qa-automation"
+
+
+def agent_thread(session: str, agent: str) -> str:
+    return f"{session}/{agent}"
+
+
+def developer_thread(task: Task) -> str:
+    """One for all its rounds: a correction finds the developer's memory, and the provider's cache, warm."""
+    return f"{task.id}/dev"
+
+
+def qa_thread(task: Task) -> str:
+    return f"{task.id}/qa/{task.round}"
+
+
+def task_of(thread: str) -> str:
+    return thread.partition("/")[0] if thread.startswith("T") else ""
+
+
+@define
+class ThreadState:
+    started: bool = False
+    ended: TurnEnded | None = None
+    waits_for: str = ""
+    """The action that its turn is paused on."""
+    retried: bool = False
+    unattended: int = 0
+    """Turns since the person last had a word in it."""
+    mailbox: Mailbox = field(factory=Mailbox)
+
+    def apply(self, event: Event, stamp: Stamp) -> None:
+        match event:
+            case TurnStarted():
+                self.started, self.ended, self.retried = True, None, False
+                self.unattended += 1
+            case TurnPaused():
+                self.waits_for = event.action
+            case TurnResumed():
+                self.waits_for = ""
+            case TurnEnded():
+                self.ended, self.waits_for, self.retried = event, "", False
+                self.unattended -= event.ending is Ending.INTERRUPTED
+            case MessagesDelivered():
+                self.unattended = 0
+        self.mailbox.apply(event, stamp)
+
+    @property
+    def in_mid_turn(self) -> bool:
+        """Its turn is running, paused, crashed or was stopped cleanly: it goes on with no word from anyone."""
+        return self.started and (self.ended is None or self.ended.ending is Ending.INTERRUPTED)
+
+    @property
+    def fell_short(self) -> bool:
+        return self.ended is not None and self.ended.ending in (Ending.FAILED, Ending.CAPPED, Ending.CUT)
+
+    @property
+    def stuck(self) -> bool:
+        """Going on is offered to the person, and is never automatic."""
+        return self.fell_short and not self.retried

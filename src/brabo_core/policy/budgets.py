@@ -1,0 +1,67 @@
+"""Caps on spend. A call's worst case is set against each of them before it is sent."""
+
+from collections.abc import Mapping
+
+from attrs import field, frozen
+
+from brabo_core.models.cost import Price, format_usd
+from brabo_core.models.reasoning import is_module_developer
+
+DEFAULT_TASK_BUDGET = 500_000
+FIRST_TASK_MULTIPLIER = 2
+TOKENS_PER_MICRO = 4
+"""With no known price a default cap counts tokens: $0.50 stands for 2 million."""
+AREAS = ("planning", "dev", "qa")
+
+
+@frozen
+class Budgets:
+    """What the person set, in micro-dollars."""
+
+    project: int | None = None
+    session: int | None = None
+    task: int | None = None
+    areas: Mapping[str, int] = field(factory=dict)
+
+    @property
+    def any_set(self) -> bool:
+        return bool(self.project or self.session or self.task or self.areas)
+
+
+@frozen
+class Spender:
+    session: str
+    agent: str
+    task: str = ""
+
+    @property
+    def area(self) -> str:
+        return area_of(self.agent)
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        """A task's developer and its QA each have a scope of their own."""
+        task = (f"{self.task} {self.area}",) if self.task else ()
+        return ("project", f"session {self.session}", f"area {self.area}", *task)
+
+
+def area_of(agent: str) -> str:
+    if is_module_developer(agent):
+        return "dev"
+    return "qa" if agent.startswith("qa-") else "planning"
+
+
+@frozen
+class Cap:
+    scope: str
+    micros: int
+
+
+def worst_case(price: Price | None, input_tokens: int, output_tokens: int) -> int:
+    if price is None:
+        return (input_tokens + output_tokens) // TOKENS_PER_MICRO
+    return price.worst_case(input_tokens, output_tokens)
+
+
+def format_cap(micros: int, *, priced: bool) -> str:
+    return format_usd(micros) if priced else f"{micros * TOKENS_PER_MICRO:,} tokens"

@@ -1,0 +1,145 @@
+"""What has been spent, by whom, and how much room each cap has left."""
+
+from typing import ClassVar
+
+from attrs import define, evolve, field, frozen
+
+from brabo_core.events import Event, Stamp
+from brabo_core.models.cost import Usage
+from brabo_core.policy.budgets import (
+    DEFAULT_TASK_BUDGET,
+    FIRST_TASK_MULTIPLIER,
+    TOKENS_PER_MICRO,
+    Budgets,
+    Cap,
+    Spender,
+)
+from brabo_core.turn.events import ModelCalled
+
+NOTICE_PERCENTAGES = (70, 90, 100)
+RECONCILE_AFTER_SECONDS = 10
+RECONCILE_WITHIN_SECONDS = 24 * 3600
+
+
+@frozen
+class BudgetRaised(Event):
+    type: ClassVar = "budget.raised"
+    scope: str
+    micros: int
+
+
+@frozen
+class BudgetKept(Event):
+    type: ClassVar = "budget.kept"
+    scope: str
+
+
+@frozen
+class BudgetNotice(Event):
+    type: ClassVar = "budget.notice"
+    scope: str
+    percentage: int
+    cap: int
+
+
+@frozen
+class CostReconciled(Event):
+    """The provider's true cost of a call that was estimated; None when it could not tell yet."""
+
+    type: ClassVar = "model.cost_reconciled"
+    generation: str
+    cost_micros: int | None
+
+
+@frozen
+class Estimate:
+    """A call whose true cost the provider may tell later."""
+
+    spender: Spender
+    call: ModelCalled
+    at: float
+    ask_at: float
+
+
+@frozen
+class SpendRow:
+    spender: Spender
+    model: str
+    usage: Usage
+    calls: int
+    unpriced_tokens: int = 0
+
+
+@define
+class Ledger:
+    rows: dict[str, SpendRow] = field(factory=dict)
+    spent: dict[str, int] = field(factory=dict)
+    """By scope, with tokens of no known price counted at `TOKENS_PER_MICRO`."""
+    raised: dict[str, int] = field(factory=dict)
+    kept: list[str] = field(factory=list)
+    """The scopes that the person has declined to raise."""
+    noticed: dict[str, BudgetNotice] = field(factory=dict)
+    estimates: dict[str, Estimate] = field(factory=dict)
+
+    def apply(self, event: Event, stamp: Stamp) -> None:
+        match event:
+            case BudgetRaised():
+                self.raised[event.scope] = event.micros
+            case BudgetKept():
+                self.kept.append(event.scope)
+            case BudgetNotice():
+                self.noticed[event.scope] = event
+            case CostReconciled():
+                self._reconcile(event, stamp.at)
+
+    def charge(self, spender: Spender, call: ModelCalled, at: float) -> None:
+        self._add(spender, call.model, call.usage, calls=1)
+        if call.generation and call.usage.estimated:
+            self.estimates[call.generation] = Estimate(spender, call, at, at + RECONCILE_AFTER_SECONDS)
+
+    def to_reconcile(self, now: float) -> list[Estimate]:
+        return [estimate for estimate in self.estimates.values() if estimate.ask_at <= now]
+
+    def _reconcile(self, event: CostReconciled, now: float) -> None:
+        """The true cost replaces the estimate once, in the budgets too. Until then each wait is twice the last."""
+        if (estimate := self.estimates.pop(event.generation, None)) is None:
+            return
+        if event.cost_micros is not None:
+            difference = event.cost_micros - (estimate.call.usage.cost_micros or 0)
+            self._add(estimate.spender, estimate.call.model, Usage(cost_micros=difference), calls=0)
+        elif (age := now - estimate.at) < RECONCILE_WITHIN_SECONDS:
+            self.estimates[event.generation] = evolve(estimate, ask_at=now + age)
+
+    def _add(self, spender: Spender, model: str, usage: Usage, *, calls: int) -> None:
+        key = f"{spender.session} {spender.agent} {spender.task} {model}"
+        row = self.rows.get(key) or SpendRow(spender, model, Usage(), 0)
+        unpriced = usage.tokens if usage.cost_micros is None else 0
+        self.rows[key] = SpendRow(spender, model, row.usage + usage, row.calls + calls, row.unpriced_tokens + unpriced)
+        for scope in spender.scopes:
+            self.spent[scope] = self.spent.get(scope, 0) + (usage.cost_micros or unpriced // TOKENS_PER_MICRO)
+
+    def caps(self, budgets: Budgets, spender: Spender, *, first_of_module: bool = False) -> list[Cap]:
+        doubled = first_of_module and spender.area == "dev"
+        task = (budgets.task or DEFAULT_TASK_BUDGET) * (FIRST_TASK_MULTIPLIER if doubled else 1)
+        limits = (budgets.project, budgets.session, budgets.areas.get(spender.area), task)
+        return [
+            Cap(scope, max(limit, self.raised.get(scope, 0)))
+            for scope, limit in zip(spender.scopes, limits, strict=False)
+            if limit
+        ]
+
+    def room(self, cap: Cap) -> int:
+        return cap.micros - self.spent.get(cap.scope, 0)
+
+    def notices(self, caps: list[Cap], reached: Cap | None = None) -> list[Event]:
+        """Each once for a cap. It counts as used up when the next call no longer fits."""
+        due: list[Event] = []
+        for cap in caps:
+            used = 100 if cap == reached else self.spent.get(cap.scope, 0) * 100 // cap.micros
+            last = self.noticed.get(cap.scope)
+            told = last.percentage if last and last.cap == cap.micros else 0
+            due += [BudgetNotice(cap.scope, each, cap.micros) for each in NOTICE_PERCENTAGES if told < each <= used]
+        return due
+
+
+LEDGER_EVENTS = (BudgetRaised, BudgetKept, BudgetNotice, CostReconciled)
