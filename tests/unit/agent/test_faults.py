@@ -1,0 +1,119 @@
+"""Retries, the fallback model and the budget."""
+
+import anyio
+import pytest
+from support.agent import KEY, Status, calling, events, failure, faulty, text
+
+from brabo_app import Agent, Code, Origin, Price
+from brabo_app.testing import ScriptedModel
+from brabo_core.ports.llm import ProviderError
+from brabo_core.turn.events import ModelCalled
+
+pytestmark = pytest.mark.anyio
+
+
+def look():
+    return "seen"
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    asked = []
+
+    async def sleep(seconds):
+        asked.append(seconds)
+
+    monkeypatch.setattr(anyio, "sleep", sleep)
+    return asked
+
+
+async def test_transient_failures_are_retried_as_the_server_asks(waits):
+    answers = [Status(429, headers={"retry-after": "7"}), Status(503), text("done")]
+    async with faulty(*answers, retry_delays=(1, 3)) as (agent, server):
+        assert (await agent.run("go", session="s")).steps == 1
+        assert [call.error for call in await events(agent, "s", ModelCalled)] == ["rate_limit", "upstream", ""]
+    assert waits == [7, 3]
+    assert server.requests[0] == server.requests[1] == server.requests[2]
+
+
+@pytest.mark.parametrize(
+    ("answer", "code", "attempts"),
+    [
+        (Status(401, f"Bad key {KEY}"), Code.AUTH, 1),
+        (Status(402), Code.INSUFFICIENT_CREDIT, 1),
+        (Status(404, "The model m does not exist"), Code.MODEL_NOT_FOUND, 1),
+        (Status(429, headers={"retry-after": "3600"}), Code.RATE_LIMIT, 1),
+        (Status(429), Code.RATE_LIMIT, 3),
+        (Status(500), Code.UPSTREAM, 3),
+    ],
+)
+async def test_a_failure_is_named_and_retried_only_if_that_can_help(answer, code, attempts):
+    async with faulty(*[answer] * attempts, text("done")) as (agent, server):
+        failed = await failure(agent.run("go", session="s"))
+        assert (failed.origin, failed.code, len(server.requests)) == (Origin.INFRA, code, attempts)
+        assert KEY not in repr(failed) + str(await agent.log("s"))
+        assert (await agent.resume("s")).text == "done"
+    assert server.requests[-1] == server.requests[0]
+
+
+async def test_a_stalled_stream_times_out():
+    async with faulty(text("Half", "hang"), stall_timeout=0.2, retry_delays=()) as (agent, _):
+        assert (await failure(agent.run("go"))).code is Code.TIMEOUT
+
+
+async def test_spent_credit_says_what_to_do():
+    async with faulty(Status(402), language="pt") as (agent, _):
+        assert "recarregue" in (await failure(agent.run("go"))).message
+
+
+async def test_text_is_never_delivered_twice():
+    seen = []
+    async with faulty(text("Half", "die"), text("Whole"), fallback="openai-compatible:other") as (agent, server):
+        failed = await failure(agent.run("go", on_text=seen.append))
+    assert (seen, len(server.requests), failed.code) == (["Half"], 1, Code.CONNECTION)
+    assert failed.result.usage.estimated
+
+
+async def test_text_that_nobody_saw_is_asked_for_again():
+    async with faulty(text("Half", "die"), text("Whole")) as (agent, _):
+        assert (await agent.run("go")).text == "Whole"
+
+
+async def test_the_fallback_takes_over_for_the_turn_and_no_tool_runs_again():
+    answers = [calling("look"), *[Status(503)] * 3, calling("look"), text("done"), text("again")]
+    async with faulty(*answers, tools=[look], fallback="openai-compatible:other") as (agent, server):
+        assert (await agent.run("go", session="s")).steps == 3
+        await agent.run("more", session="s")
+        assert "fallback" in [getattr(event, "reason", "") for event in await events(agent, "s")]
+    assert [request["model"] for request in server.requests] == ["m"] * 4 + ["other"] * 2 + ["m"]
+    assert server.requests[4]["messages"] == server.requests[3]["messages"]
+
+
+async def test_the_fallback_may_be_a_provider_and_covers_a_model_that_cannot_be_described():
+    class Away(ScriptedModel):
+        async def describe(self, model):
+            raise ProviderError(Code.CONNECTION, "away")
+
+    assert (await Agent(Away([]), fallback=ScriptedModel(["here"])).run("go")).text == "here"
+
+
+async def test_the_budget_is_reserved_before_each_call():
+    step = calling("look", usage={"prompt_tokens": 1000, "completion_tokens": 1000})
+    options = {"tools": [look], "price": Price.usd(10, 100), "max_output_tokens": 1000, "budget_usd": 0.30}
+    async with faulty(*[step] * 5, **options) as (agent, server):
+        failed = await failure(agent.run("go"))
+    assert (failed.origin, failed.code, len(server.requests)) == (Origin.POLICY, Code.BUDGET, 2)
+    assert failed.result.usage.cost_micros == 220_000
+    assert "$0.22 of the budget of $0.30" in failed.message
+
+
+@pytest.mark.parametrize(("price", "code"), [(None, Code.UNKNOWN_PRICE), (Price.usd(1000, 1000), Code.BUDGET)])
+async def test_a_budget_that_cannot_be_kept_makes_no_call(price, code):
+    async with faulty(budget_usd=0.5, price=price) as (agent, server):
+        assert ((await failure(agent.run("go"))).code, server.requests) == (code, [])
+
+
+async def test_a_server_that_reports_no_usage_is_estimated_not_free():
+    async with faulty(text("x" * 400), price=Price.usd(1, 1)) as (agent, _):
+        usage = (await agent.run("y" * 400)).usage
+    assert (usage.estimated, usage.input_tokens, usage.output_tokens, usage.cost_micros) == (True, 100, 100, 200)
