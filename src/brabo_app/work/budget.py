@@ -56,7 +56,7 @@ class TeamBudget:
                 return []
             proposal = self.team.effects.proposal(state, key, effect)
             if isinstance(proposal[-1], ActionDecided):  # permissions.json denies every raise
-                return [*proposal, BudgetKept(cap.scope), ActionSettled(proposal[-1].id, "denied")]
+                return [*proposal, BudgetKept(cap.scope, proposal[-1].id), ActionSettled(proposal[-1].id, "denied")]
             return [*state.ledger.notices([cap], cap), *proposal]
 
         await self.team.log.write(propose, actor=self.spender.agent)

@@ -101,7 +101,7 @@ def decide_action(state: ProjectState, id: str, approved: bool, by: str, reason:
     decided: list[Event] = [ActionDecided(action.id, approved, by, reason.strip())]
     if action.effect.kind is ActionKind.RAISE_BUDGET:
         scope = action.effect.target
-        outcome = BudgetRaised(scope, action.effect.amount) if approved else BudgetKept(scope)
+        outcome = BudgetRaised(scope, action.effect.amount) if approved else BudgetKept(scope, action.id)
         return [*decided, outcome, ActionSettled(action.id, "executed" if approved else "denied")]
     if action.effect.kind is ActionKind.EXECUTION_PLAN and approved and state.proposed_plan:
         return [*decided, *activate_plan(state, state.proposed_plan)]

@@ -100,7 +100,7 @@ class ProjectState:
         if task.interventions > before.interventions:
             self.failures = {key: each for key, each in self.failures.items() if each.subject != task.id}
         if isinstance(event, TaskReturned) and event.by_person:
-            self.ledger.kept.clear()
+            self._ask_about_budgets_again()
         elif isinstance(event, TaskMerged):
             self.folder_behind, self.folder_refusal = True, None
 
@@ -141,6 +141,11 @@ class ProjectState:
 
     def _retry(self) -> None:
         self.failures, self.folder_refusal = {}, None
-        self.ledger.kept.clear()
+        self._ask_about_budgets_again()
         for thread in self.threads.values():
             thread.retried, thread.unattended = thread.fell_short, 0
+
+    def _ask_about_budgets_again(self) -> None:
+        """A refusal to raise a cap holds until every turn that waited for it has heard."""
+        unheard = {thread.waits_for for thread in self.threads.values()}
+        self.ledger.kept = {scope: action for scope, action in self.ledger.kept.items() if action in unheard}

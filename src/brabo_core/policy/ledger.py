@@ -32,6 +32,7 @@ class BudgetRaised(Event):
 class BudgetKept(Event):
     type: ClassVar = "budget.kept"
     scope: str
+    action: str
 
 
 @frozen
@@ -76,8 +77,8 @@ class Ledger:
     spent: dict[str, int] = field(factory=dict)
     """By scope, with tokens of no known price counted at `TOKENS_PER_MICRO`."""
     raised: dict[str, int] = field(factory=dict)
-    kept: list[str] = field(factory=list)
-    """The scopes that the person has declined to raise."""
+    kept: dict[str, str] = field(factory=dict)
+    """The scopes that the person has declined to raise, each with the action that asked."""
     noticed: dict[str, BudgetNotice] = field(factory=dict)
     estimates: dict[str, Estimate] = field(factory=dict)
 
@@ -86,7 +87,7 @@ class Ledger:
             case BudgetRaised():
                 self.raised[event.scope] = event.micros
             case BudgetKept():
-                self.kept.append(event.scope)
+                self.kept[event.scope] = event.action
             case BudgetNotice():
                 self.noticed[event.scope] = event
             case CostReconciled():

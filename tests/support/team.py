@@ -1,0 +1,185 @@
+"""A project whose model is scripted, over real HTTP. Each agent does its job plainly unless a test says otherwise."""
+
+import functools
+import json
+import re
+import subprocess
+import sys
+from collections import defaultdict
+
+import anyio.from_thread
+
+from brabo_adapters.brokers.bubblewrap import BubblewrapBroker
+from brabo_app import Brabo
+from brabo_app.testing import ModelServer, Say, call
+from brabo_app.work.places import Places, project_id
+from support import absent
+
+BRIEF = "Count things."
+TESTS = "python3 -m unittest discover"
+MODEL = "openai-compatible:scripted"
+_ROLES = {"Creative": "creative", "Product Owner": "po", "Architect": "architect", "Dev Lead": "dev-lead"}
+
+
+@functools.cache
+def sandbox_problem():
+
+    with anyio.from_thread.start_blocking_portal() as portal:
+        return portal.call(BubblewrapBroker().problem)
+
+
+def needs_sandbox():
+    if problem := sandbox_problem():
+        absent(problem)
+
+
+def rule(title, description="It holds."):
+    return call("emit_artifact", type="business_rule", payload={"title": title, "description": description})
+
+
+def story(title, rules=("R1",), **changes):
+    fields = {"epic_id": "E1", "title": title, "description": "A story.", "rule_ids": list(rules)}
+    lists = {"requirements": ["It counts"], "definition_of_ready": ["Known"], "definition_of_done": ["Tested"]}
+    return call("create_story", **fields | lists | changes)
+
+
+def passing_test(name, body="pass"):
+    content = f"import unittest\n\n\nclass Test(unittest.TestCase):\n    def test_it(self):\n        {body}\n"
+    return call("write_file", path=f"test_{name.lower()}.py", content=content)
+
+
+def work(*calls, summary="Done."):
+    """A developer's round: the calls, a command that passes, and the report."""
+    return [Say(*calls, call("terminal", command="true")), Say(call("report_done", summary=summary))]
+
+
+def rejection(item="Test the empty case."):
+    return Say(call("emit_qa_verdict", verdict="changes_requested", summary="Not yet.", items=[item]))
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=person", "-c", "user.email=person@example.invalid", "-c", "commit.gpgsign=false"]
+    done = subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True, text=True)
+    return done.stdout.strip()
+
+
+def who_asks(request):
+    system, first = (str(message["content"]) for message in request["messages"][:2])
+    role = system.partition(".")[0]
+    if planner := next((name for title, name in _ROLES.items() if title in role), None):
+        return planner
+    return f"{'qa' if 'QA' in role else 'dev'} {re.search(r'T[0-9]+', first)[0]}"
+
+
+class Team:
+    def __init__(self, tmp_path):
+        self.folder, self.home = tmp_path / "app", tmp_path / "home"
+        self.tasks = {"T1": "core"}
+        self.depends = {}
+        self.setup, self.tests, self.network = "", TESTS, "none"
+        self.says = defaultdict(list)
+        """By `creative`, `dev T1`, `qa T1`…: replies, or functions of the request, used before the plain ones."""
+        self.server = ModelServer(self._respond)
+        self.settings = {"model": MODEL, "base_url": self.server.url, "home": self.home}
+        self._brabo = None
+        if sandbox_problem():
+            self.settings["sandbox"] = "local"
+            self.permit()
+
+    @property
+    def project(self):
+        self._brabo = self._brabo or Brabo(**self.settings)
+        return self._brabo.project(self.folder)
+
+    @property
+    def places(self):
+        return Places(project_id(self.folder, 1), self.folder, Brabo(home=self.home).settings)
+
+    async def restart(self, **settings):
+        """As a new process would find it."""
+        if self._brabo:
+            await self._brabo.aclose()
+        self._brabo, self.settings = None, self.settings | settings
+
+    def permit(self, **lists):
+        self.places.permissions.parent.mkdir(parents=True, exist_ok=True)
+        unsandboxed = {"allow": ["Terminal()"]} if sandbox_problem() else {}
+        self.places.permissions.write_text(json.dumps(unsandboxed | lists))
+
+    async def run(self):
+        return await self.project.run(BRIEF, auto=True)
+
+    async def finish(self):
+        status = await self.run()
+        while merges := [item for item in status.inbox if item.kind == "merge"]:
+            for item in merges:
+                await self.project.merge(item.id)
+            status = await self.run()
+        return status
+
+    async def events(self, *types):
+        return [entry.event async for entry in self.project.log(types=types or None)]
+
+    def requests(self, who):
+        return [request for request in self.server.requests if who_asks(request) == who]
+
+    def told(self, who, role="user"):
+        """What the conversation's latest request holds from the system's side, or from tools."""
+        return [message["content"] for message in self.requests(who)[-1]["messages"] if message["role"] == role]
+
+    def command(self, *arguments):
+        return [sys.executable, "-m", "brabo_app", *arguments, "--dir", str(self.folder)]
+
+    def run_arguments(self):
+        sandbox = self.settings.get("sandbox", "bubblewrap")
+        return "run", BRIEF, "--model", MODEL, "--base-url", self.server.url, "--sandbox", sandbox
+
+    def cli(self, *arguments):
+        return subprocess.run(self.command(*arguments), capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+    def plan(self, **changes):
+        tasks = [{"task_id": id, "module": module} for id, module in self.tasks.items()]
+        fields = {"tasks": tasks, "setup_command": self.setup, "test_command": self.tests, "rationale": "In order."}
+        return call("propose_execution_plan", **fields | changes)
+
+    def backlog(self):
+        tasks = [call("create_task", story_id="S1", title=f"Task {id[1:]}", description="Do it.") for id in self.tasks]
+        return [call("create_epic", title="Counting"), story("Count"), *tasks]
+
+    def architecture(self):
+        names = list(dict.fromkeys(self.tasks.values()))
+        modules = [
+            {"name": name, "responsibility": "Counts.", "stack": "Python", "depends_on": self.depends.get(name, [])}
+            for name in names
+        ]
+        contracts = [
+            {
+                "module": name,
+                "exposes": [{"kind": "function", "signature": f"{name}.count()", "description": "A count."}],
+            }
+            for name in names
+        ]
+        return [
+            call("create_module_map", modules=modules),
+            call("assign_story_modules", stories=[{"story_id": "S1", "modules": names}]),
+            call("declare_module_contracts", contracts=contracts),
+            call("choose_project_image", image="python:3.12-slim", network=self.network, rationale="It is Python."),
+        ]
+
+    def _respond(self, request):
+        who, messages = who_asks(request), request["messages"]
+        if self.says[who]:
+            said = self.says[who].pop(0)
+            return said(request) if callable(said) else said
+        role, _, task = who.partition(" ")
+        if role == "qa":
+            return Say(call("emit_qa_verdict", verdict="approved", summary="Fine."))
+        if role == "dev":
+            return work(passing_test(task, f"pass  # after {len(messages)}"))[messages[-1]["role"] == "tool"]
+        if role == "dev-lead":
+            return Say(self.plan())
+        if any(message["role"] == "assistant" for message in messages):
+            return Say("That is my part.")
+        return Say(
+            *{"creative": [rule("Things are counted")], "po": self.backlog(), "architect": self.architecture()}[role]
+        )
