@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from brabo_adapters.prices import LISTED, SNAPSHOT, TieredPrice, look_up
+from brabo_adapters.prices import LISTED, SNAPSHOT, look_up
 from brabo_app import Agent, TurnFailed
 from brabo_app.testing import ModelServer, Say
-from brabo_core.models.cost import Price, Usage
+from brabo_core.models.cost import Price, Tier, Usage
 
 HAIKU = Price.usd(1, 5, 0.1, 1.25)
-TIERED = TieredPrice(1_000_000, 5_000_000, 100_000, 1_250_000, ((1000, Price.usd(2, 8, 0.2, 2.5)),))
+TIERED = Price(1_000_000, 5_000_000, 100_000, 1_250_000, (Tier(1000, 2_000_000, 8_000_000, 200_000, 2_500_000),))
 
 
 @pytest.mark.parametrize("name", ["claude-haiku-4-5", "claude-haiku-4-5-20251001", "Claude-Haiku-4-5"])
@@ -41,16 +41,11 @@ def test_a_dated_model_keeps_a_price_of_its_own():
         ("openai-compatible", "gpt-4o"),
         ("9router", "gpt-4o"),
         ("a-plugin", "gpt-4o"),
-        ("ollama", "gpt-oss:120b-cloud"),
-        ("ollama", "glm-4.6:cloud"),
+        ("ollama", "qwen3:8b"),
     ],
 )
 def test_a_name_that_only_resembles_a_listed_one_has_no_price(provider, name):
     assert look_up(provider, name) is None
-
-
-def test_a_local_ollama_model_is_free():
-    assert look_up("ollama", "qwen3:8b").price == Price(0, 0)
 
 
 @pytest.mark.parametrize("provider", LISTED)
@@ -70,6 +65,7 @@ def test_the_snapshot_credits_its_sources():
 def test_past_a_threshold_the_whole_call_costs_the_higher_rates():
     assert TIERED.cost(Usage(1000, 10)) == 1000 + 50
     assert TIERED.cost(Usage(1001, 10)) == 2002 + 80
+    assert (TIERED.at(1000), TIERED.at(1001)) == (HAIKU, Price.usd(2, 8, 0.2, 2.5))
 
 
 @given(st.integers(0, 3000), st.integers(0, 3000), st.integers(0, 500), st.integers(0, 3000))
@@ -85,7 +81,9 @@ def test_an_agent_is_charged_and_capped_by_the_tier_that_it_reaches():
         with Agent("openai:gpt-6-luna", **options) as agent:
             result = agent.run_sync(long)
             rows = [e.event for e in agent.sync(agent.log, result.session) if e.event.type == "model.called"]
-        assert rows[0].usage.cost_micros == price.tiers[-1][1].cost(result.usage)
+        tier = price.tiers[-1]
+        assert rows[0].price == Price(tier.input, tier.output, tier.cache_read, tier.cache_write)
+        assert rows[0].usage.cost_micros == rows[0].price.cost(result.usage)
         at_base_rates = Price(price.input, price.output, None, price.cache_write).worst_case(len(long), 20_000)
         capped = Agent("openai:gpt-6-luna", budget_usd=at_base_rates / 1e6, **options)
         with capped, pytest.raises(TurnFailed) as failure:

@@ -46,11 +46,15 @@ def base_url(vendor: Vendor, endpoint: Endpoint, otherwise: str | None) -> Split
     return url
 
 
+def is_this_machine(url: SplitResult) -> bool:
+    return url.hostname in _THIS_MACHINE
+
+
 def proxy_for(url: SplitResult, environ: Mapping[str, str]) -> httpcore.Proxy | None:
     """The proxy that the usual variables name. A server on this machine is always reached directly."""
     names = (f"{url.scheme}_proxy", f"{url.scheme.upper()}_PROXY", "all_proxy", "ALL_PROXY")
     variable = next((name for name in names if environ.get(name)), None)
-    if variable is None or url.hostname in _THIS_MACHINE:
+    if variable is None or is_this_machine(url):
         return None
     from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 

@@ -40,6 +40,8 @@ class Dialect:
     """What is known of a model with no request."""
     look_up: Callable[[Http, ModelInfo], Awaitable[ModelInfo]] | None = None
     """Complete what is known by asking the server."""
+    runs_itself: Callable[[str], bool] = lambda model: False
+    """The server does not pass this model's calls on, so they are free when the server is on this machine."""
 
     catalogue: Callable[[Http], Awaitable[list[ModelInfo]]] | None = None
     cache_marks: Callable[[str], int] | None = None

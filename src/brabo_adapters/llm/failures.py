@@ -97,15 +97,15 @@ class Failures:
             (code for statuses, words, code in _RULES if status in statuses and re.search(words, text, re.I)),
             Code.UPSTREAM,
         )
+        retry_after = _retry_after(headers)
+        if status == 402 and retry_after is not None:
+            code = Code.RATE_LIMIT  # the credit is only held by calls still in flight
         said = f"it redirects to {headers['location']}" if "location" in headers else _message_in(text)
         if code is Code.INSUFFICIENT_CREDIT and (budget := _budget_in(text)):
             said = f"the key's budget is used up ({budget}); ask the account's admin to raise it."
-        retry_after = _retry_after(headers)
         transient = None
         if code is Code.UPSTREAM:
             transient = status in (409, 425) or (status >= 500 and status != 501)
-        elif status == 402:
-            transient = retry_after is not None  # credit that is only held by calls still in flight
         error = StatusError(
             code,
             self._sentence(f"{_HEADLINES[code]} (HTTP {status}): {said or 'no reason given'}"),

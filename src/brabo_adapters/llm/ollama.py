@@ -134,6 +134,7 @@ DIALECT = Dialect(
     url_from=host,
     known=known,
     look_up=look_up,
+    runs_itself=lambda model: not model.lower().endswith((":cloud", "-cloud")),
     catalogue=catalogue,
     reasoning_fields=lambda setup, info: {"think": not setup.reasoning.off},
 )

@@ -10,8 +10,10 @@ from brabo_adapters.llm import chat_completions, quirks
 from brabo_adapters.llm.http import Http
 from brabo_adapters.llm.reading import count, string
 from brabo_adapters.llm.writing import Json
-from brabo_core.models.cost import MILLION, Price, Usage, to_micros
+from brabo_core.models.cost import MILLION, Price, Tier, Usage, to_micros
 from brabo_core.ports.llm import ChatSetup, ModelInfo
+
+_RATES = ("prompt", "completion", "input_cache_read", "input_cache_write")
 
 
 class AlwaysReasons(ModelInfo):
@@ -73,13 +75,24 @@ def _model(entry: Json) -> ModelInfo:
     )
 
 
-def _price(dollars_per_token: Json) -> Price | None:
-    """A router that picks the model lists -1, which means unknown."""
-    rates = map(dollars_per_token.get, ("prompt", "completion", "input_cache_read", "input_cache_write"))
-    prompt, completion, read, write = (
-        None if rate in (None, "") or Decimal(rate) < 0 else to_micros(Decimal(rate) * MILLION) for rate in rates
-    )
-    return None if prompt is None or completion is None else Price(prompt, completion, read, write)
+def _price(pricing: Json) -> Price | None:
+    """An override applies past a prompt size, at certain hours, or both. Every hour counts as the dearest."""
+    prompt, completion, read, write = (_dearest([pricing], name) for name in _RATES)
+    if prompt is None or completion is None:
+        return None
+    overrides = [(count(each.get("min_prompt_tokens")) or 0, each) for each in pricing.get("overrides") or ()]
+    tiers = []
+    for above in sorted({start for start, _ in overrides}):
+        offers = [pricing, *(each for start, each in overrides if start <= above)]
+        rates = [_dearest(offers, name) for name in _RATES]
+        tiers.append(Tier(above, rates[0] or prompt, rates[1] or completion, *rates[2:]))
+    return Price(prompt, completion, read, write, tuple(tiers))
+
+
+def _dearest(offers: list[Json], name: str) -> int | None:
+    """From dollars a token. A router that picks the model lists -1, which means unknown."""
+    rate = max((Decimal(offer[name]) for offer in offers if offer.get(name) not in (None, "")), default=Decimal(-1))
+    return None if rate < 0 else to_micros(rate * MILLION)
 
 
 DIALECT = evolve(

@@ -15,6 +15,7 @@ from brabo_adapters.llm.reading import MALFORMED, OverBudget
 from brabo_adapters.llm.vendors import Vendor
 from brabo_adapters.llm.writing import Json, RequestWriter
 from brabo_core.errors import Code, Refusal
+from brabo_core.models.cost import Price
 from brabo_core.models.reasoning import Reasoning
 from brabo_core.ports.llm import Capabilities, ChatSetup, Endpoint, ModelInfo, OnText, ProviderError, Reply
 from brabo_core.turn.messages import Message, UserMessage
@@ -32,6 +33,7 @@ class HttpProvider:
         url = address.base_url(vendor, endpoint, dialect.url_from(endpoint.environ))
         if dialect.from_root:
             url = url._replace(path=url.path.rstrip("/").removesuffix("/v1"))
+        self._on_this_machine = address.is_this_machine(url)
         key = address.api_key(vendor, endpoint)
         headers = {**vendor.headers, **(dialect.authorise(key) if key else {})}
         self._http = Http(url, headers, endpoint, Failures(vendor.name, key))
@@ -63,7 +65,7 @@ class HttpProvider:
                 await self._look_up(model)
             finally:
                 self._asking.pop(model).set()
-        return self._known(model)
+        return self._priced(self._known(model))
 
     async def check(self, model: str) -> None:
         if self._dialect.catalogue is None:
@@ -87,7 +89,7 @@ class HttpProvider:
         if self._dialect.catalogue is None:
             raise Refusal("unsupported", f"{self.name} has no catalogue of models.")
         try:
-            return await self._dialect.catalogue(self._http)
+            return [self._priced(info) for info in await self._dialect.catalogue(self._http)]
         except MALFORMED:
             what = "sent something that is not a list of models; check the base URL."
             raise self._http.failures.error(Code.UPSTREAM, what, transient=False) from None
@@ -103,6 +105,9 @@ class HttpProvider:
 
     def _known(self, model: str) -> ModelInfo:
         return self._described.get(model) or self._dialect.known(model, self._environ)
+
+    def _priced(self, info: ModelInfo) -> ModelInfo:
+        return evolve(info, price=Price(0, 0)) if self._on_this_machine and self._dialect.runs_itself(info.id) else info
 
     async def _look_up(self, model: str) -> None:
         """A failure that may pass is not remembered, so the next run asks again."""

@@ -3,27 +3,8 @@
 import re
 from typing import Any
 
-from brabo_core.models.cost import Price
-
 REASONING_BUDGETS = {"qwen/qwen3.7-flash": 2048}
 """Only models that are known to keep to a budget. Most accept one and ignore it."""
-
-PUBLIC_PRICES = {
-    "claude-fable-5-1": Price.usd(10, 50),
-    "claude-opus-5-5": Price.usd(4, 20, 0.2, 5),
-    "claude-opus-5": Price.usd(5, 25, 0.5, 6.25),
-    "claude-opus-4-6": Price.usd(5, 25, 0.5, 6.25),
-    "claude-opus-4-5": Price.usd(5, 25, 0.5, 6.25),
-    "claude-sonnet-5-5": Price.usd(2, 10, 0.2, 2.5),
-    "claude-sonnet-5": Price.usd(2, 10, 0.2, 2.5),
-    "claude-sonnet-4-6": Price.usd(3, 15, 0.3, 3.75),
-    "claude-sonnet-4-5": Price.usd(3, 15, 0.3, 3.75),
-    "claude-haiku-4-5": Price.usd(1, 5, 0.1, 1.25),
-    "gpt-6-astra": Price.usd(10, 50, 1),
-    "gpt-5": Price.usd(1.25, 10, 0.125),
-    "gpt-5-mini": Price.usd(0.25, 2, 0.025),
-}
-"""What the maker's own API charges, for models that are also sold by subscription."""
 
 
 def is_openai_reasoner(model: str) -> bool:

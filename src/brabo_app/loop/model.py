@@ -52,4 +52,4 @@ class Model:
         if usage.cost_micros is not None or self.price is None:
             return ModelCalled(self.name, usage, None, purpose, error, generation)
         priced = evolve(usage, cost_micros=self.price.cost(usage))
-        return ModelCalled(self.name, priced, self.price, purpose, error, generation)
+        return ModelCalled(self.name, priced, self.price.at(usage.input_tokens), purpose, error, generation)

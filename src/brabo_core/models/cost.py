@@ -36,6 +36,17 @@ class Usage:
 
 
 @frozen
+class Tier:
+    """The rates of a whole call whose input is over `above` tokens."""
+
+    above: int
+    input: int
+    output: int
+    cache_read: int | None = None
+    cache_write: int | None = None
+
+
+@frozen
 class Price:
     """Micro-dollars per million tokens. Cache reads and writes with no price of their own cost as input."""
 
@@ -43,6 +54,8 @@ class Price:
     output: int
     cache_read: int | None = None
     cache_write: int | None = None
+    tiers: tuple[Tier, ...] = ()
+    """By rising threshold."""
 
     @classmethod
     def usd(
@@ -52,20 +65,35 @@ class Price:
         read, write = (None if rate is None else to_micros(rate) for rate in (cache_read, cache_write))
         return cls(to_micros(input), to_micros(output), read, write)
 
+    def at(self, input_tokens: int) -> "Price":
+        """The rates that a call of this size pays, with no tiers."""
+        if not self.tiers:
+            return self
+        rates = self._reached(input_tokens)[-1]
+        return Price(rates.input, rates.output, rates.cache_read, rates.cache_write)
+
     def cost(self, usage: Usage) -> int:
         """Rounded up, so that many small calls are never free."""
+        rates = self.at(usage.input_tokens)
         read, written = usage.cached_tokens or 0, usage.cache_write_tokens or 0
         total = (
-            max(usage.input_tokens - read - written, 0) * self.input
-            + read * (self.input if self.cache_read is None else self.cache_read)
-            + written * (self.input if self.cache_write is None else self.cache_write)
-            + usage.output_tokens * self.output
+            max(usage.input_tokens - read - written, 0) * rates.input
+            + read * (rates.input if rates.cache_read is None else rates.cache_read)
+            + written * (rates.input if rates.cache_write is None else rates.cache_write)
+            + usage.output_tokens * rates.output
         )
         return -(-total // MILLION)
 
     def worst_case(self, input_tokens: int, output_tokens: int) -> int:
-        dearest_input = max(self.input, self.cache_write or 0)
-        return -(-(input_tokens * dearest_input + output_tokens * self.output) // MILLION)
+        """The most that a call within these sizes can cost, in whichever tier it ends."""
+        total = max(
+            input_tokens * max(rates.input, rates.cache_write or 0) + output_tokens * rates.output
+            for rates in self._reached(input_tokens)
+        )
+        return -(-total // MILLION)
+
+    def _reached(self, input_tokens: int) -> "list[Price | Tier]":
+        return [self, *(tier for tier in self.tiers if input_tokens > tier.above)]
 
 
 def to_micros(dollars: float | Decimal) -> int:

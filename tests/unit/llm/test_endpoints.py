@@ -101,6 +101,8 @@ async def test_9router_has_its_own_url_needs_a_key_never_compresses_and_is_not_f
     await provider.aclose()
     assert {request.headers.get("x-9router-token-saver") for request in rig.server.requests} == {"off"}
     assert (await provider.describe("cc/claude-haiku-4-5-20251001")).price == Price.usd(1, 5, 0.1, 1.25)
+    assert (await provider.describe("gh/claude-haiku-4.5")).price == Price.usd(1, 5, 0.1, 1.25)
+    assert (await provider.describe("cx/gpt-5")).price == Price.usd(1.25, 10, 0.125)
     assert (await provider.describe("my-combo")).price is None
 
 

@@ -27,9 +27,9 @@ async def test_the_status_decides_that_credit_ran_out():
     assert (await failure(500, "Insufficient credits")).code is Code.UPSTREAM
 
 
-async def test_credit_held_by_calls_in_flight_comes_back():
+async def test_credit_held_by_calls_in_flight_is_a_rate_limit():
     error = await failure(402, "In-flight budget", {"Retry-After": "3"})
-    assert (error.code, error.transient, error.retry_after) == (Code.INSUFFICIENT_CREDIT, True, 3)
+    assert (error.code, error.transient, error.retry_after) == (Code.RATE_LIMIT, True, 3)
 
 
 @pytest.mark.rule("RN-886")
@@ -39,6 +39,7 @@ async def test_a_spent_budget_is_no_credit_and_says_its_limit_spend_and_reset():
     error = await failure(403, "Budget limit exceeded", {"Retry-After": "60"}, metadata=metadata)
     assert (error.code, error.transient) == (Code.INSUFFICIENT_CREDIT, False)
     assert "limit $50, spent $50.12, resets at 2027-02-01T00:00:00Z" in error.message
+    assert (await failure(403, "Forbidden", metadata=metadata)).code is Code.INSUFFICIENT_CREDIT
     assert (await failure(403, "Forbidden")).code is Code.AUTH
 
 

@@ -5,6 +5,7 @@ from brabo_adapters.contracts.provider_server import Response
 from brabo_adapters.llm import PROVIDERS
 from brabo_adapters.llm.ollama import host
 from brabo_core.errors import Refusal
+from brabo_core.models.cost import Price
 from brabo_core.ports.llm import Endpoint
 
 pytestmark = pytest.mark.anyio
@@ -38,6 +39,25 @@ async def test_the_server_is_never_left_to_cut_the_prompt():
         (32_768, False, False),
         (2048, False, False),
     ]
+
+
+@pytest.mark.parametrize(
+    ("model", "hosted", "price"),
+    [
+        ("qwen3:8b", False, Price(0, 0)),
+        ("qwen3:8b", True, None),
+        ("gpt-oss:120b-cloud", False, None),
+        ("glm-4.6:cloud", False, None),
+    ],
+)
+async def test_only_a_model_that_runs_on_this_machine_is_free(model, hosted, price):
+    async with rigged("ollama") as rig:
+        rig.models = [model]
+        url = "http://ollama.example" if hosted else rig.server.url  # the fake answers for that name, as its proxy
+        provider = PROVIDERS["ollama"](Endpoint(url, environ={"HTTP_PROXY": rig.server.url}))
+        infos = [await provider.describe(model), *await provider.models()]
+        await provider.aclose()
+    assert [info.price for info in infos] == [price, price]
 
 
 async def test_a_window_that_is_not_a_number_is_refused():

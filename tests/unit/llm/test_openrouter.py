@@ -6,6 +6,7 @@ from support.llm import completion, rigged
 from brabo_adapters.contracts.provider import CALLS
 from brabo_adapters.contracts.provider_server import Response
 from brabo_adapters.contracts.provider_wire import Said
+from brabo_app import Agent
 from brabo_core.errors import Code
 from brabo_core.models.cost import Price
 from brabo_core.models.reasoning import Reasoning, decide_reasoning
@@ -69,7 +70,17 @@ async def test_the_session_key_is_sent_when_there_is_one(rig):
     assert "session_id" not in rig.sent[0].json()
 
 
-@pytest.mark.rule("RN-914")
+@pytest.mark.rule("RN-907")
+async def test_the_key_is_the_same_within_a_session_and_agent_and_differs_between_them(rig):
+    for name, session in [("po", "s1"), ("po", "s1"), ("po", "s2"), ("qa", "s1")]:
+        async with Agent("openrouter:m", base_url=rig.server.url, api_key="key", name=name, router="off") as agent:
+            await agent.run("Go", session=session)
+    first, again, *others = (request.json()["session_id"] for request in rig.sent)
+    assert first == again
+    assert len({first, *others}) == 3
+
+
+@pytest.mark.rule("RN-741", "RN-914")
 @pytest.mark.parametrize(
     ("agent", "model", "cap", "field"),
     [
@@ -137,6 +148,20 @@ async def test_many_runs_share_one_lookup(rig, listed):
     assert len(rig.server.requests) == 1
     assert (await rig.provider.describe("qwen/qwen3.7-flash:nitro")).price == info.price
     assert (await rig.provider.describe("openrouter/auto")).price is None
+
+
+async def test_a_long_call_is_reserved_at_the_catalogue_s_tier_and_its_dearest_hour(rig):
+    overrides = [
+        {"min_prompt_tokens": 200_000, "prompt": "0.000004", "completion": "0.00002"},
+        {"min_prompt_tokens": 32_000, "prompt": "0.000002"},
+        {"utc_start": 100, "utc_end": 400, "prompt": "0.0000005", "completion": "0.000012"},
+    ]
+    pricing = {"prompt": "0.000001", "completion": "0.00001", "input_cache_read": "0.0000001", "overrides": overrides}
+    rig.wire.catalogue = lambda request, models: Response.json({"data": [{"id": "maker/long", "pricing": pricing}]})
+    price = (await rig.provider.describe("maker/long")).price
+    rates = [price.at(tokens) for tokens in (32_000, 32_001, 200_001)]
+    assert rates == [Price.usd(1, 12, 0.1), Price.usd(2, 12, 0.1), Price.usd(4, 20, 0.1)]
+    assert price.worst_case(300_000, 1000) == 1_200_000 + 20_000
 
 
 async def test_a_lookup_that_failed_is_made_again(rig, listed):

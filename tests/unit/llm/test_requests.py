@@ -40,11 +40,18 @@ async def test_the_output_cap_is_always_sent_under_one_name(provider, model, fie
         assert {name: value for name, value in body.items() if name.startswith("max_")} == {field: cap}
 
 
+@pytest.mark.rule("RN-734")
+async def test_ollama_gets_the_cap_among_its_options():
+    bodies = await sent("ollama"), await sent("ollama", reasoning=Reasoning(123))
+    assert [body["options"].get("num_predict") for body in bodies] == [4096, 123]
+
+
 @pytest.mark.rule("RN-741", "RN-782")
 @pytest.mark.parametrize("provider", ["openrouter", "anthropic", "together"])
 async def test_headroom_raises_the_cap_and_asks_for_nothing(provider):
     with_room = await sent(provider, reasoning=decide_reasoning("po", model_reasons=True))
     assert with_room == {**await sent(provider), "max_tokens": 8192}
+    assert not with_room.keys() & {"reasoning", "thinking"}
 
 
 @pytest.mark.rule("RN-892", "RN-907")
