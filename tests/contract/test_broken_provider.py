@@ -18,6 +18,11 @@ class AcceptsHalfAReply(MorseProvider):
         return Reply(text)
 
 
+class RaisesItsOwnError(MorseProvider):
+    def ended_early(self, text):
+        raise EOFError
+
+
 class LeaksTheKey(MorseProvider):
     def refusal(self, response):
         return ProviderError(Code.AUTH, response.text)
@@ -66,6 +71,7 @@ class Boasts(MorseProvider):
     ("broken", "check", "arguments", "explanation"),
     [
         (AcceptsHalfAReply, "a_stream_that_ends_early_is_an_error", ["end"], "must raise ProviderError"),
+        (RaisesItsOwnError, "a_stream_that_ends_inside_a_piece_is_an_error", [], "it raised EOFError"),
         (LeaksTheKey, "an_error_never_holds_the_key", [], "take the key out"),
         (CallsEverythingUpstream, "a_failure_has_its_code_and_is_not_retried", [Code.AUTH], "by the code"),
         (CallsEverythingUpstream, "retry_after_is_passed_on", [], "as long as it is told"),

@@ -1,6 +1,7 @@
 """What every suite shares."""
 
 import inspect
+from typing import NoReturn
 
 import pytest
 
@@ -10,6 +11,10 @@ class Contract:
     @pytest.fixture
     def anyio_backend(self) -> str:
         return "asyncio"
+
+    def _missing(self, fixture: str, gives: str) -> NoReturn:
+        """A suite's own fixture hides one of that name in a module or conftest.py, so the message says where."""
+        pytest.fail(f"Define the fixture `{fixture}` as a method of {type(self).__name__}: {gives}.", pytrace=False)
 
     def test_no_check_was_dropped(self) -> None:
         """An adapter that cannot do something declares a capability; it does not replace the test."""

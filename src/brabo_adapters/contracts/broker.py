@@ -38,6 +38,10 @@ class BrokerContract(CommandChecks):
     """
 
     @pytest.fixture
+    def broker(self) -> Broker:
+        self._missing("broker", "the adapter")
+
+    @pytest.fixture
     def image(self) -> str:
         return ""
 

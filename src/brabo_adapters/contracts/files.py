@@ -30,6 +30,10 @@ class FilesContract(Contract):
     """Subclass it and define a `files` fixture that gives your `Files`, on this machine's disk."""
 
     @pytest.fixture
+    def files(self) -> Files:
+        self._missing("files", "the adapter")
+
+    @pytest.fixture
     def root(self, tmp_path: Path) -> Path:
         """An empty worktree. Beside it is a folder whose name begins alike, holding `secret`."""
         _fill(tmp_path, {"tree-other/secret": b"canary"})

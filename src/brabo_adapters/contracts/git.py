@@ -39,11 +39,11 @@ class GitHostContract(Contract):
 
     @pytest.fixture
     def host(self) -> GitHost:
-        raise NotImplementedError("Define a `host` fixture that gives the adapter.")
+        self._missing("host", "the adapter, on a repository with a trunk and no pull requests")
 
     @pytest.fixture
     def commit_on(self) -> CommitOn:
-        raise NotImplementedError("Define a `commit_on` fixture that commits files on a branch.")
+        self._missing("commit_on", "an async function (branch, {path: text}) -> commit id")
 
     async def test_an_opened_pull_request_can_be_read_back(self, host: GitHost, commit_on: CommitOn) -> None:
         head = await commit_on("brabo/a", {"a.txt": "a\n"})

@@ -59,7 +59,8 @@ class Rig:
         """`HELLO`, up to its first piece of text."""
         whole = self.wire.reply(HELLO)
         chunks = list(whole.chunks)
-        last = next(n for n, chunk in enumerate(chunks) if b"Hello" in chunk)
+        last = next((n for n, chunk in enumerate(chunks[:-1]) if b"Hello" in chunk), None)
+        assert last is not None, "Wire.reply must give each piece of text a chunk, legibly, and the ending a later one"
         return evolve(whole, chunks=chunks[: last + 1], **changes)
 
     async def ask(self, *messages: Message, on_text: Any = None, on_reasoning: Any = None, **setup: Any) -> Reply:
@@ -73,6 +74,8 @@ class Rig:
             reply = await self.ask()
         except ProviderError as error:
             return error
+        except Exception as error:
+            raise AssertionError(f"{when}, the call must raise ProviderError; it raised {error!r}") from error
         pytest.fail(f"{when}, the call must raise ProviderError; it returned {reply}")
 
     async def saw_hang_up(self) -> bool:
@@ -96,10 +99,11 @@ class ProviderContract(Contract):
 
     @pytest.fixture
     def subject(self) -> Subject:
-        pytest.fail("define the fixture `subject`, returning Subject(factory, wire)")
+        self._missing("subject", "Subject(your_factory, YourWire())")
 
     @pytest.fixture
-    async def rig(self, subject: Subject) -> AsyncIterator[Rig]:
+    async def rig(self, subject: Subject, monkeypatch: pytest.MonkeyPatch) -> AsyncIterator[Rig]:
+        monkeypatch.setenv("no_proxy", "127.0.0.1")  # or an HTTP library sends loopback calls to the machine's proxy
         with FakeServer() as server:
             rig = Rig(subject, server)
             yield rig
@@ -196,6 +200,12 @@ class ProviderContract(Contract):
         rig.serve(rig.first_half(then=then))
         error = await rig.failure("when the stream stops before its ending")
         assert (error.code, error.transient) == (Code.CONNECTION, True), "so that the loop tries again"
+
+    async def test_a_stream_that_ends_inside_a_piece_is_an_error(self, rig: Rig) -> None:
+        half = rig.first_half()
+        rig.serve(evolve(half, chunks=[b"".join(half.chunks).partition(b"Hello")[0] + b"Hel"]))
+        error = await rig.failure("when the stream stops in the middle of a piece")
+        assert error.transient, "half a piece is a broken connection, which the loop tries again"
 
     async def test_a_stalled_stream_times_out(self, rig: Rig) -> None:
         rig.provider = rig.build(stall_timeout=0.2)

@@ -44,7 +44,7 @@ class QueueContract(Contract):
 
     @pytest.fixture
     def queue(self) -> Queue:
-        raise NotImplementedError("Define the fixture `queue`; see QueueContract.")
+        self._missing("queue", "an empty queue with no worker")
 
     async def _settle(self, condition: Callable[[], object]) -> None:
         """Wait for the condition, then a little longer for anything that should not follow."""

@@ -66,7 +66,7 @@ class RepositoryContract(Contract):
 
     @pytest.fixture
     def make_repository(self) -> MakeRepository:
-        raise NotImplementedError("Define a `make_repository` fixture.")
+        self._missing("make_repository", "a function from RepositoryPaths to the adapter")
 
     @pytest.fixture
     def paths(self, tmp_path: Path) -> RepositoryPaths:

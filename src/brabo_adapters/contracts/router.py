@@ -46,6 +46,10 @@ class RouterContract(Contract):
     """Seconds in which a call must end."""
 
     @pytest.fixture
+    def backend(self) -> RouterBackend:
+        self._missing("backend", "a RouterBackend, which fakes the service")
+
+    @pytest.fixture
     async def router(self, backend: RouterBackend) -> AsyncIterator[Router]:
         router = backend.router(KEY)
         yield router

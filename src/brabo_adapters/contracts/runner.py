@@ -183,5 +183,9 @@ class RunnerContract(CommandChecks):
     """Subclass it and define a `runner` fixture that gives your `Runner`."""
 
     @pytest.fixture
+    def runner(self) -> Runner:
+        self._missing("runner", "the adapter")
+
+    @pytest.fixture
     def shell(self, runner: Runner, tmp_path: Path) -> Shell:
         return Shell(runner.run, tmp_path)

@@ -15,7 +15,7 @@ class ScannerContract(Contract):
 
     @pytest.fixture
     def case(self) -> tuple[Scanner, str]:
-        raise NotImplementedError("Define the fixture `case`; see ScannerContract.")
+        self._missing("case", "the scanner, and a line of text that it must report")
 
     async def test_ordinary_code_passes(self, case: tuple[Scanner, str]) -> None:
         scanner, _ = case

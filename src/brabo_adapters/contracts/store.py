@@ -44,7 +44,7 @@ class StoreContract(Contract):
 
     @pytest.fixture
     def open_store(self) -> OpenStore:
-        raise NotImplementedError("Define the fixture `open_store`; see StoreContract.")
+        self._missing("open_store", "a function that opens a store on this test's storage")
 
     async def test_an_unknown_stream_is_empty(self, open_store: OpenStore) -> None:
         store = open_store()
