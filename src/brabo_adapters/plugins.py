@@ -15,6 +15,7 @@ __all__ = ["Adapter", "Kind", "PluginProblem", "Plugins", "hookimpl"]
 Kind = Literal["provider", "router", "store", "git_host", "broker", "runner", "queue", "scanner"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 BUILT_IN = "brabo"
+_PLUGIN_FAULTS = (Exception, SystemExit)
 
 
 @frozen
@@ -41,7 +42,7 @@ class Plugins:
         self._problems: dict[PluginProblem, None] = {}
         self._manager.register(builtin, BUILT_IN)
         for plugin in extra:
-            self._manager.register(plugin, getattr(plugin, "__name__", type(plugin).__name__))
+            self._register(plugin, getattr(plugin, "__name__", type(plugin).__name__))
 
     def factory(self, kind: Kind, name: str) -> Callable[..., Any]:
         # Scanning the installed distributions is slow, and a built-in name never needs it.
@@ -71,18 +72,21 @@ class Plugins:
 
     def _offered(self, kind: Kind) -> dict[str, Adapter]:
         adapters: dict[str, Adapter] = {}
-        # One at a time, so that a hook that raises does not take the others with it.
-        for hook in getattr(self._manager.hook, f"brabo_{kind}s").get_hookimpls():
+        hooks = {hook.plugin_name: hook for hook in getattr(self._manager.hook, f"brabo_{kind}s").get_hookimpls()}
+        # One at a time, so that a hook that raises takes no other with it; as registered, so that none jumps the queue.
+        for plugin in (plugin for plugin, _ in self._manager.list_name_plugin() if plugin in hooks):
             try:
-                factories = dict(hook.function())
-            except Exception as error:
-                self._report(hook.plugin_name, f"its brabo_{kind}s hook failed: {error!r}")
+                factories = dict(hooks[plugin].function())
+            except _PLUGIN_FAULTS as error:
+                self._report(plugin, f"its brabo_{kind}s hook failed: {error!r}")
                 continue
             for name, factory in factories.items():
                 if name in adapters:
-                    self._report(hook.plugin_name, f"{kind} {name!r} is already taken by {adapters[name].plugin}")
+                    self._report(plugin, f"{kind} {name!r} is already taken by {adapters[name].plugin}")
+                elif not isinstance(name, str) or not callable(factory):
+                    self._report(plugin, f"{kind} {name!r} must be a name with a factory, such as the adapter's class")
                 else:
-                    adapters[name] = Adapter(kind, name, hook.plugin_name, factory)
+                    adapters[name] = Adapter(kind, name, plugin, factory)
         return adapters
 
     def _load_installed(self) -> None:
@@ -93,15 +97,25 @@ class Plugins:
         self._installed_loaded = True
         for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
             try:
-                plugin = entry.load()
-                if not self._manager.is_registered(plugin):
-                    self._manager.register(plugin, entry.name)
-            except Exception as error:
+                self._register(entry.load(), entry.name)
+            except _PLUGIN_FAULTS as error:
                 self._report(entry.name, f"it could not be loaded: {error!r}")
-                continue
-            for hook in self._manager.get_hookcallers(plugin) or ():
-                if not hook.has_spec():
-                    self._report(entry.name, f"Brabo has no hook named {hook.name}")
+
+    def _register(self, plugin: object, name: str) -> None:
+        if self._manager.is_registered(plugin):
+            return
+        try:
+            self._manager.register(plugin, name)
+        except pluggy.PluginValidationError:
+            self._manager.unregister(name=name)  # older pluggy keeps the hooks that came before the wrong one
+            raise
+        hooks = self._manager.get_hookcallers(plugin) or []
+        if not hooks:
+            self._report(name, "it has no function marked with brabo_adapters.plugins.hookimpl")
+        for hook in hooks:
+            if not hook.has_spec():
+                known = ", ".join(f"brabo_{kind}s" for kind in KINDS)
+                self._report(name, f"Brabo has no hook named {hook.name}; it has {known}")
 
     def _report(self, plugin: str, problem: str) -> None:
         self._problems[PluginProblem(plugin, problem)] = None
