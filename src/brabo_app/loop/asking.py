@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import anyio
 
 from brabo_app.loop.prefix import Prefix
-from brabo_app.loop.spec import Thread, TurnSpec, record
+from brabo_app.loop.spec import Thread, TurnSpec, heed_cancellation, record
 from brabo_core.errors import BraboError
 from brabo_core.events import Event
 from brabo_core.models.cost import Usage
@@ -32,7 +32,7 @@ class Asker:
         """`keep` says what of the reply enters the log, together with its cost. Only steps are streamed."""
         spec, model = self._spec, prefix.model
         for attempt in itertools.count():
-            await anyio.lowlevel.checkpoint()  # a cancellation that waited for a write must stop the call, not bill it
+            await heed_cancellation()
             reserved = spec.budget and await spec.budget.reserve(
                 model.name, model.price, prefix.most_tokens, prefix.setup.reasoning.max_tokens
             )

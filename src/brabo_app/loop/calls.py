@@ -8,7 +8,7 @@ from typing import Any
 
 import anyio
 
-from brabo_app.loop.spec import Paused, Stopped, Thread, TurnSpec, record
+from brabo_app.loop.spec import Paused, Stopped, Thread, TurnSpec, heed_cancellation, is_being_cancelled, record
 from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.tools.values import as_text
 from brabo_core.errors import BraboError, InfraError, Origin, Refusal, shorten
@@ -84,8 +84,8 @@ class CallRunner:
                 origin = Origin.MODEL if isinstance(error, ArgumentError) else error.origin
                 output = ToolOutput(error.message, Outcome.FAILED)
             except (Exception, asyncio.CancelledError) as error:
-                if isinstance(error, asyncio.CancelledError) and _is_being_cancelled():
-                    raise
+                if isinstance(error, asyncio.CancelledError) and is_being_cancelled():
+                    raise  # otherwise the tool only awaited something that someone else had cancelled
                 origin, output = Origin.CODE, ToolOutput(describe(error), Outcome.FAILED)
             span.record(result := answer(call, output.outcome, output.text, origin, output.records or tool.records))
         return result, output.events
@@ -94,7 +94,7 @@ class CallRunner:
         arguments = tool.check(call.arguments)
         bound = tool.bind(arguments, Context(self._spec.context, self._thread.session, call.id))
         _check_approval(tool, arguments, call, turn)
-        await anyio.lowlevel.checkpoint()  # no effect starts after a cancellation that waited for a write
+        await heed_cancellation()
         self.started.add(call.id)
         timeout = tool.timeout or self._spec.tool_timeout
         with anyio.move_on_after(timeout):
@@ -109,12 +109,6 @@ def describe(error: BaseException) -> str:
         return "; ".join(map(describe, error.exceptions))
     text = str(traceback.TracebackException(type(error), error, None))  # which survives a broken `__str__`
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
-
-
-def _is_being_cancelled() -> bool:
-    """Otherwise the tool only awaited something that someone else had cancelled."""
-    task = asyncio.current_task()
-    return task is None or task.cancelling() > 0
 
 
 def _check_approval(tool: Tool, arguments: dict[str, Any], call: ToolCall, turn: Turn) -> None:

@@ -1,5 +1,6 @@
 """What one run of the loop is given."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol
@@ -104,6 +105,18 @@ class TurnSpec:
 
 
 _UNTRACED = _Untraced()
+
+
+def is_being_cancelled() -> bool:
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
+
+
+async def heed_cancellation() -> None:
+    """Before anything that costs or has an effect: a cancellation may have been waiting for a write."""
+    await anyio.lowlevel.checkpoint_if_cancelled()
+    if is_being_cancelled():
+        await asyncio.sleep(0)
 
 
 async def record(thread: Thread, *events: Event) -> None:
