@@ -11,6 +11,7 @@ from brabo_app.container import Container
 from brabo_app.log.entries import LogEntry
 from brabo_app.log.project import EVENT_TYPES, ProjectLog, stream_of
 from brabo_app.settings import Settings
+from brabo_app.views.backlog import BacklogView, backlog
 from brabo_app.views.cost import CostReport, cost_report
 from brabo_app.views.inbox import READY, Waiting, inbox
 from brabo_app.views.status import Status, status
@@ -75,6 +76,9 @@ class Project:
 
     async def inbox(self) -> Sequence[Waiting]:
         return inbox((await self._open()).state)
+
+    async def backlog(self) -> BacklogView:
+        return backlog((await self._open()).state)
 
     async def cost(self) -> CostReport:
         return cost_report((await self._open()).state)
@@ -158,10 +162,10 @@ class Project:
 
         await self._decide(change, by)
 
-    async def _take(self, reference: str, rule: Callable[[Task], Event], by: str) -> None:
+    async def _take(self, reference: str, rule: Callable[[Task], Sequence[Event]], by: str) -> None:
         def take(state: ProjectState) -> list[Event]:
             task = reviews.find_task(state.tasks, reference)
-            return [rule(task), *state.actions.withdraw(task.id, f"Withdrawn by {by}.")]
+            return [*rule(task), *state.actions.withdraw(task.id, f"Withdrawn by {by}.")]
 
         await self._decide(take, by)
 

@@ -40,7 +40,8 @@ def command(function: Callable[..., Awaitable[int | None]]) -> click.Command:
             code = INTERRUPTED
         sys.exit(code or DONE)
 
-    return click.command(function.__name__.rstrip("_"))(invoke)
+    summary = (function.__doc__ or "").partition("\n")[0]
+    return click.command(function.__name__, short_help=summary)(invoke)
 
 
 def open_brabo(**settings: Any) -> "AbstractAsyncContextManager[Brabo]":

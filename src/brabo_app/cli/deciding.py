@@ -64,7 +64,8 @@ async def merge(task: str | None, every: bool, commit: str | None, folder: str) 
         merges = [await project.merge(id, commit=head or None) for id, head in chosen]
     for each in merges:
         followed = f", but the folder was not moved ({each.problem})" if each.problem else "; the folder has it"
-        say(f"Merged {each.task}{followed}." if each.merged else f"{each.task} was not merged. {each.problem}")
+        name = f"{each.task} (PR #{each.pull_request})"
+        say(f"Merged {name}{followed}." if each.merged else f"{name} was not merged. {each.problem}")
     if not merges:
         say("No pull request awaits you.")
     return DONE if all(each.merged for each in merges) else FAILED
@@ -75,7 +76,10 @@ async def merge(task: str | None, every: bool, commit: str | None, folder: str) 
 @click.argument("comment")
 @dir_option
 async def reject(task: str, comment: str, folder: str) -> None:
-    """Send a pull request back to its developer with a comment. It spends no correction."""
+    """Send a pull request back to its developer with a comment.
+
+    It does not count towards the three corrections that reviewers may ask for.
+    """
     async with open_brabo() as brabo:
         await brabo.project(folder).reject(task, comment)
     say(f"Sent {task} back.")

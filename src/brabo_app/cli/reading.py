@@ -35,6 +35,18 @@ async def inbox(folder: str, as_json: bool) -> None:
 @command
 @dir_option
 @json_option
+async def backlog(folder: str, as_json: bool) -> None:
+    """Show the epics, stories and tasks, which rules they cover, and the decisions."""
+    from brabo_app.cli import text
+
+    async with open_brabo() as brabo:
+        view = await brabo.project(folder).backlog()
+    say_json(view) if as_json else say(text.backlog(view))
+
+
+@command
+@dir_option
+@json_option
 async def cost(folder: str, as_json: bool) -> None:
     """Show the spend by agent, task and model."""
     from brabo_app.cli import text
@@ -76,4 +88,4 @@ async def log(folder: str, as_json: bool, types: tuple[str, ...], after: int, fo
                 say(f"{entry.position:>5} {at} {entry.actor:<13} {entry.event.type:<24} {shorten(data, 160)}")
 
 
-COMMANDS = (status, inbox, cost, diff, log)
+COMMANDS = (status, inbox, backlog, cost, diff, log)

@@ -4,6 +4,7 @@ import shlex
 import textwrap
 from collections.abc import Sequence
 
+from brabo_app.views.backlog import BacklogView
 from brabo_app.views.cost import CostReport, Spend
 from brabo_app.views.inbox import Waiting
 from brabo_app.views.status import Status, TaskView
@@ -62,6 +63,20 @@ def status(view: Status, folder: str) -> str:
     step = "inbox" if view.inbox else "run" if view.outcome == "unfinished" else ""
     parts = [table(head), table([task_row(task) for task in view.tasks]), step and f"Next: {typed(step, folder)}"]
     return "\n\n".join(filter(None, parts))
+
+
+def backlog(view: BacklogView) -> str:
+    lines = []
+    for epic in view.epics:
+        lines.append(f"{epic.id} {epic.title}")
+        for each in epic.stories:
+            lines.append(f"  {each.story.id} {each.story.title} [{each.status}; covers {', '.join(each.story.rules)}]")
+            lines += [f"      - {requirement}" for requirement in each.story.requirements]
+            lines += [f"    {task.id} {task.title} [{task_state(task)}]" for task in each.tasks]
+    uncovered = f"; no story yet for {', '.join(view.uncovered)}" if view.uncovered else ""
+    lines.append(f"\nCovered: {len(view.rules) - len(view.uncovered)} of {len(view.rules)} rules{uncovered}.")
+    lines += [f"Decided: {each.context} → {each.choice}" for each in view.decisions]
+    return "\n".join(lines).strip()
 
 
 def cost(report: CostReport) -> str:

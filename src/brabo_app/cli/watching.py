@@ -1,6 +1,7 @@
 """Showing a run while it goes, and saying where it stopped."""
 
 import signal
+import textwrap
 
 import anyio
 
@@ -51,6 +52,7 @@ async def _report(project: Project, folder: str, *, auto: bool) -> int:
     if status.outcome == "done":
         merged = sum(task.status is TaskStatus.DONE for task in status.tasks)
         say(f"\nDone: {merged} of {len(status.tasks)} tasks are in {status.folder}. Spend: {text.spend(status.spend)}.")
+        say(f"To set it up and test it, there:\n{textwrap.indent(status.commands, '    ')}")
         return DONE
     say(f"\n{'Failed' if status.outcome == 'failed' else 'Waiting for you'}:\n\n{text.inbox(status.inbox, folder)}")
     if status.outcome == "failed":

@@ -1,17 +1,20 @@
 """What each agent is told when it is handed work, so that it need not go looking."""
 
+import re
 from collections.abc import Sequence
 
 from brabo_app.roles import render
 from brabo_core.delivery.tasks import Task
 from brabo_core.flow.obligations import owed_by
 from brabo_core.flow.state import ProjectState
+from brabo_core.planning.backlog import Story
 from brabo_core.planning.questions import Question
 from brabo_core.ports.repository import Changes
 from brabo_core.turn.results import keep_head_and_tail
 
 MAX_DIFF_CHARACTERS = 60_000
 MAX_OTHER_TASKS = 20
+MAX_RELATED_STORIES = 8
 MAX_FILES = 100
 
 
@@ -50,7 +53,9 @@ def assignment(task: Task, state: ProjectState, files: Sequence[str], setup: str
 
 
 def correction(task: Task, setup: str) -> str:
-    return "\n\n".join(filter(None, [task.request, setup, "Mend it on this branch, then call report_done again."]))
+    return "\n\n".join(
+        filter(None, [task.request, setup, "Your branch has the latest trunk. Mend it, then call report_done again."])
+    )
 
 
 def conflicts(paths: Sequence[str]) -> str:
@@ -64,7 +69,8 @@ def review(task: Task, state: ProjectState, changes: Changes) -> str:
     assert state.plan and task.suite
     return render.sections(
         **_task_in_context(task, state),
-        last_request=task.request and f"{task.request}\nSay in your summary whether each point was met.",
+        last_request=task.request
+        and f"{task.request}\nSay in your summary whether each point was met; one that was not is an item.",
         tests=f"`{state.plan.test_command}`: {task.suite.summary}",
         what_the_developer_says=task.summary,
         changed_files=render.lines(changes.files, MAX_FILES),
@@ -73,21 +79,32 @@ def review(task: Task, state: ProjectState, changes: Changes) -> str:
 
 
 def _task_in_context(task: Task, state: ProjectState) -> dict[str, str]:
-    story, architecture = state.backlog.stories[task.story], state.architecture
-    in_view = (task.module, *architecture.modules[task.module].depends_on)
+    story, architecture, related = state.backlog.stories[task.story], state.architecture, _related_stories(task, state)
+    in_full = (task.module, *architecture.modules[task.module].depends_on)
     others = (
         render.task_line(other)
         for other in state.tasks.values()
         if other.id != task.id and (other.story == task.story or (other.module == task.module and other.unfinished))
     )
+    rules = dict.fromkeys(id for each in (story, *related[:MAX_RELATED_STORIES]) for id in each.rules)
     return {
         "task": f"{task.id} {task.title} (module {task.module})\n{task.description}",
         "its_story": render.story(story),
-        "business_rules": render.rules(state.backlog.rules[id] for id in story.rules),
+        "other_stories_that_this_module_serves": render.lines(map(render.story, related), MAX_RELATED_STORIES),
+        "business_rules": render.rules(state.backlog.rules[id] for id in rules),
         "other_tasks_of_the_story_and_module": render.lines(others, MAX_OTHER_TASKS),
         "decisions": render.decisions(state),
         "modules": render.modules(architecture.modules.values()),
-        "contracts": render.contracts(
-            architecture.contracts[name] for name in in_view if name in architecture.contracts
-        ),
+        "contracts": render.contracts(architecture.contracts.values(), described=in_full),
     }
+
+
+def _related_stories(task: Task, state: ProjectState) -> list[Story]:
+    """Those that the task names, and those that touch its module and have no task there to see to it."""
+    named = re.findall(r"\bS\d+\b", f"{task.title} {task.description}")
+    seen_to = {other.story for other in state.tasks.values() if other.module == task.module}
+    return [
+        story
+        for id, story in reversed(state.backlog.stories.items())
+        if id != task.story and (id in named or (task.module in story.modules and id not in seen_to))
+    ]

@@ -1,6 +1,6 @@
 """The project's records as text for a model. Every list has a cap and states its true total."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import shorten
@@ -33,7 +33,7 @@ def decisions(state: ProjectState) -> str:
     return lines(
         (
             f"- {shorten(each.context, MAX_DECISION_CHARACTERS)} → {shorten(each.choice, MAX_DECISION_CHARACTERS)}"
-            + (" (the person's answer)" if each.question else "")
+            + (" (the person's word)" if each.by_person else "")
             for each in reversed(state.questions.decisions)
         ),
         MAX_DECISIONS,
@@ -75,9 +75,14 @@ def modules(items: Iterable[Module]) -> str:
     )
 
 
-def contracts(items: Iterable[Contract]) -> str:
+def contracts(items: Iterable[Contract], described: Collection[str] | None = None) -> str:
+    """With `described`, the other modules show their signatures only, and come last."""
+    items = list(items)
+    brief = {each.module: described is not None and each.module not in described for each in items}
     return lines(
-        f"{each.module}, {item.kind} `{item.signature}`: {item.description}" for each in items for item in each.exposes
+        f"{each.module}, {item.kind} `{item.signature}`" + ("" if brief[each.module] else f": {item.description}")
+        for each in sorted(items, key=lambda each: brief[each.module])
+        for item in each.exposes
     )
 
 

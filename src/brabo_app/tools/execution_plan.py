@@ -55,20 +55,28 @@ def _card(plan: Plan, team: Team, prices: list[Price | None]) -> Effect:
         format_cap(micros, priced=priced) for micros in (ceiling.total, ceiling.developers, ceiling.qa, budget)
     )
     lines = [
-        *(f"{item.task_id} [{item.module}] {team.state.tasks[item.task_id].title}" for item in plan.assignments),
+        *(_task_line(item, team.state) for item in plan.assignments),
         render.commands(plan),
-        f"Ceiling: {total}, of which {developers} for developers ({each} a task, twice that for a module's first) "
-        f"and {qa} for QA." + ("" if priced else " No price is known for the model, so tokens are counted."),
+        f"Ceiling: {total}, of which {developers} for developers and {qa} for QA.",
+        f"A task stops to ask at {each}; a module's first, at twice that.",
     ]
     if (call := max(worst_case(price, *_TOKENS_OF_A_FIRST_CALL) for price in prices)) > budget:
         lines.append(
             f"One call could take {format_cap(call, priced=priced)}, more than a task's budget, so each task would "
             "stop to ask for more. Run again with a larger --task-budget."
         )
-    summary = f"Execution plan: {len(plan.assignments)} task{'s' * (len(plan.assignments) != 1)}, at most {total}"
+    summary = f"Execution plan: {len(plan.assignments)} task{'s' * (len(plan.assignments) != 1)}"
     return Effect(
-        ActionKind.EXECUTION_PLAN, summary=summary, detail="\n".join([*lines, plan.rationale]), amount=ceiling.total
+        ActionKind.EXECUTION_PLAN,
+        summary=summary,
+        detail="\n".join([*lines, plan.rationale, "`brabo backlog` shows the stories and decisions."]),
+        amount=ceiling.total,
     )
+
+
+def _task_line(item: Assignment, state: ProjectState) -> str:
+    after = ", ".join(state.architecture.modules[item.module].depends_on)
+    return f"{item.task_id} [{item.module}{after and f', after {after}'}] {state.tasks[item.task_id].title}"
 
 
 PROPOSE = Tool.of(propose_execution_plan)

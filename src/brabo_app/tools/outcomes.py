@@ -1,5 +1,6 @@
 """The tools that end a developer's or a reviewer's turn."""
 
+from functools import partial
 from typing import Literal
 
 from brabo_app.tools.tool import Context, Tool, ToolOutput
@@ -13,19 +14,22 @@ from brabo_core.planning.ids import checked_text, listed
 from brabo_core.turn.events import Outcome
 from brabo_core.turn.messages import ToolResult
 from brabo_core.turn.prose import Prose
+from brabo_core.turn.transcript import Transcript
 
 
 async def report_done(summary: Prose, at: Context[Seat]) -> ToolOutput:
     """Hand the task in for review, once its tests pass.
 
     Args:
-        summary: What you changed and why, for the pull request.
+        summary: What you changed in this round and why, for the pull request.
     """
     seat, task, text = at.value, at.value.task, checked_text(summary, "summary")
-    this_round = seat.transcript.messages[seat.transcript.prompt_at :]
-    if not any(isinstance(each, ToolResult) and each.tool == "terminal" and each.ok for each in this_round):
-        raise Refusal("nothing_verified", "Run the tests with terminal first: no command has exited 0.")
-    commit, left_out = await commits.commit_work(seat.team, task, text, lambda effect: seat.perform(at.call_id, effect))
+    try:
+        _check_verified(seat.transcript)
+        commit, left_out = await commits.commit_work(seat.team, task, text, partial(seat.perform, at.call_id))
+    except Refusal as refusal:
+        # Like a red command, this is mended by more work and not by other arguments.
+        return ToolOutput(refusal.message, Outcome.EXITED)
     unchanged = not (await seat.team.repository.changes(commit)).files and not task.pull_request
     await seat.team.advance(
         task, TaskAlreadyDone(task.id, text) if unchanged else WorkReported(task.id, commit, text), actor=seat.agent
@@ -57,6 +61,19 @@ async def emit_qa_verdict(
         lambda state: give_verdict(state.tasks[seat.task.id], Gate.QA, seat.task.commit, approved, summary, items)
     )
     return ToolOutput("Recorded.", Outcome.FINISHED)
+
+
+def _check_verified(transcript: Transcript) -> None:
+    """The commands of the same reply count, but the model has not seen their results, so none may be red."""
+    assert transcript.turn
+    earlier, unseen = (
+        [each.ok for each in results if isinstance(each, ToolResult) and each.tool == "terminal"]
+        for results in (transcript.messages[transcript.prompt_at :], transcript.turn.results.values())
+    )
+    if not all(unseen):
+        raise Refusal("nothing_verified", "A command in this same reply failed. Read its result first.")
+    if not any(earlier + unseen):
+        raise Refusal("nothing_verified", "Run the tests with terminal first: no command has exited 0.")
 
 
 REPORT_DONE = Tool.of(report_done)

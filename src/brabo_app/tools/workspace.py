@@ -56,7 +56,7 @@ async def edit_file(path: str, old_text: str, new_text: str, at: Context[Seat]) 
 
 
 async def terminal(command: str, at: Context[Seat]) -> ToolOutput:
-    """Run a shell command and get its exit code and output. It has no input, and a time limit."""
+    """Run a shell command and get its exit code and output. It has no input."""
     seat, timeout = at.value, at.value.team.settings.command_timeout
     async with seat.perform(at.call_id, Effect(ActionKind.TERMINAL, command, task=seat.task.id)):
         run = await seat.team.sandbox.run(command, seat.folder, timeout)

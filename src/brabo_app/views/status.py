@@ -61,6 +61,8 @@ class Status:
     tasks: Sequence[TaskView]
     inbox: Sequence[Waiting]
     spend: Spend
+    commands: str
+    """The approved plan's setup and test commands, a line each."""
     permissions_file: str
 
 
@@ -82,6 +84,7 @@ def status(state: ProjectState, places: Places) -> Status:
         [task_view(task) for task in state.tasks.values()],
         waiting,
         total(state.ledger.rows.values()),
+        f"{state.plan.setup_command}\n{state.plan.test_command}".strip() if state.plan else "",
         str(places.permissions),
     )
 

@@ -30,8 +30,9 @@ async def commit_work(team: Team, task: Task, message: str, perform: Perform) ->
     if team.effects.policy.judge(effect).verdict == "ask":
         added = (f"{line.path}:{line.line}: +{line.text}" for line in staged.added)
         effect = evolve(effect, detail="\n".join([*staged.files, *added]))
+    subject = f"{task.title} ({task.id}" + (f", round {task.round})" if task.round > 1 else ")")
     async with perform(effect):
-        head = await team.repository.commit(task.developer, f"{task.title} ({task.id})\n\n{message}", author_of(task))
+        head = await team.repository.commit(task.developer, f"{subject}\n\n{message}", author_of(task))
     return head, staged.left_out
 
 

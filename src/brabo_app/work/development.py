@@ -35,7 +35,7 @@ async def develop(team: Team, id: str) -> None:
     worktree = await team.repository.work_on(task.developer, task.branch)
     prompt = None if task.briefed else await _briefing(team, task, worktree)
     seat = Seat(team, task.developer, developer_thread(task), worktree.path, task)
-    turn = await take_turn(seat, DEVELOPER, prompt, facts=team.sandbox.describe())
+    turn = await take_turn(seat, DEVELOPER, prompt, facts=await team.sandbox.describe())
     # A provider that is down says nothing of the task, which goes on when the person retries.
     if turn.ended and (failure := turn.ended.failure) and failure.origin is not Origin.INFRA:
         await block(team, task, failure.origin, failure.message)

@@ -17,7 +17,7 @@ from brabo_core.policy.judge import Policy
 
 class Denied(Refusal):
     def __init__(self, decision: ActionDecided) -> None:
-        super().__init__("denied", f"Denied by {decision.by}: {decision.reason or 'no reason was given'}.")
+        super().__init__("denied", f"Denied by {decision.by}: {decision.reason.rstrip('.') or 'no reason was given'}.")
 
 
 @frozen

@@ -35,7 +35,7 @@ async def converse(team: Team, agent: str) -> None:
         return ("" if thread.mailbox.waiting or thread.fell_short else briefings.reminder(agent, state)), ()
 
     seat = Seat(team, agent, agent_thread(state.session_id, agent), checkout if files else None)
-    facts = team.sandbox.describe() if role.reads_code else ""
+    facts = await team.sandbox.describe() if role.reads_code else ""
     await take_turn(
         seat, role, None if thread.in_mid_turn else prompt, facts=facts, missing=lambda: owed_by(agent, state)
     )

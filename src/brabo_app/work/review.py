@@ -49,7 +49,9 @@ async def _judge(team: Team, task: Task) -> None:
     if not team.state.thread(qa_thread(task)).started:
         text = briefings.review(task, team.state, await team.repository.changes(task.commit))
         prompt = lambda: (text, ())  # noqa: E731
-    await take_turn(Seat(team, QA, qa_thread(task), folder, task), QA_AUTOMATION, prompt, facts=team.sandbox.describe())
+    await take_turn(
+        Seat(team, QA, qa_thread(task), folder, task), QA_AUTOMATION, prompt, facts=await team.sandbox.describe()
+    )
 
 
 async def _comment(team: Team, before: Task) -> None:

@@ -27,6 +27,7 @@ from brabo_core.ports.store import Busy
 @frozen
 class Merge:
     task: str
+    pull_request: int
     merged: bool
     problem: str
     """Why it was not merged; or, if it was, why the folder did not follow."""
@@ -88,11 +89,19 @@ async def merge(team: Team, reference: str, commit: str | None, by: str) -> Merg
     state, task = team.state, team.state.tasks[id]
     if task.status is TaskStatus.DONE:
         refusal, failure = state.folder_refusal, state.failures.get(f"{WorkKind.ADVANCE} ")
-        return Merge(id, True, f"{refusal.reason}: {refusal.detail}" if refusal else failure.message if failure else "")
+        return Merge(
+            id,
+            task.pull_request,
+            True,
+            f"{refusal.reason}: {refusal.detail}" if refusal else failure.message if failure else "",
+        )
     if task.status is TaskStatus.IN_PROGRESS:
-        return Merge(id, False, f"{task.request}\nIt has gone back to its developer, and spends no correction.")
+        return Merge(id, task.pull_request, False, f"{task.request}\nIt has gone back to its developer.")
     return Merge(
-        id, False, task.merge_problem or "The trunk has moved, and testing the merged result needs your approval."
+        id,
+        task.pull_request,
+        False,
+        task.merge_problem or "The trunk has moved, and testing the merged result needs your approval.",
     )
 
 

@@ -1,6 +1,5 @@
 """Where a project's commands run: in its sandbox, or with the runner that the person chose instead."""
 
-import shutil
 from pathlib import Path
 
 from attrs import define
@@ -12,23 +11,15 @@ from brabo_core.flow.events import SandboxStarted
 from brabo_core.ports.broker import Broker, Network, SandboxSpec
 from brabo_core.ports.runner import Command, CommandResult, Runner
 
-_TOOLCHAINS = (
-    "python3",
-    "uv",
-    "node",
-    "npm",
-    "pnpm",
-    "go",
-    "cargo",
-    "java",
-    "mvn",
-    "ruby",
-    "php",
-    "dotnet",
-    "gcc",
-    "make",
-    "curl",
-)
+_PROBE = """
+for tool in python3 node cargo ruby; do
+    version=$($tool --version 2>/dev/null | grep -oE '[0-9]+[.][0-9]+' | head -n 1)
+    [ -z "$version" ] || echo "$tool $version"
+done
+for tool in uv npm pnpm go java mvn php dotnet gcc make curl; do
+    ! command -v $tool >/dev/null || echo $tool
+done
+"""
 
 
 @define
@@ -38,6 +29,7 @@ class Sandbox:
     broker: Broker | None
     runner: Runner | None
     _started: SandboxStarted | None = None
+    _tools: str | None = None
 
     async def check(self) -> None:
         if self.broker and (problem := await self.broker.problem()):
@@ -45,30 +37,46 @@ class Sandbox:
             raise InfraError("no_sandbox", f"No sandbox: {problem.rstrip('.')}. {choice}")
 
     async def start(self, sandbox: SandboxStarted) -> None:
-        if self.broker and sandbox != self._started:
-            hidden = (self.places.settings.home, self.places.settings.work, self.places.folder)
-            await self.broker.start(SandboxSpec(self.places.project, sandbox.image, sandbox.network, hidden))
+        if sandbox != self._started:
+            await self._start(self.places.project, sandbox.image, sandbox.network)
         self._started = sandbox
 
     async def run(self, script: str, folder: Path, timeout: float) -> CommandResult:
         if (sandbox := self.log.state.sandbox) is None:
             raise InfraError("no_sandbox", "The project's sandbox has not started, so no command can run.")
         await self.start(sandbox)
-        command = Command(script, folder, self.places.sandbox_home, timeout)
-        if self.broker:
-            return await self.broker.run(self.places.project, command)
-        assert self.runner
-        return await self.runner.run(command)
+        return await self._run(self.places.project, Command(script, folder, self.places.sandbox_home, timeout))
 
-    def describe(self) -> str:
+    async def describe(self) -> str:
         """What an agent must know of it."""
         sandbox = self.log.state.sandbox
         if self.broker and self.broker.capabilities.images:
-            tools = f"the image {sandbox.image}" if sandbox else "the chosen image"
+            text = f"Commands run in the image {sandbox.image}." if sandbox else "Commands run in the chosen image."
         else:
-            found = ", ".join(name for name in _TOOLCHAINS if shutil.which(name))
-            tools = f"this machine's toolchains, read-only, whatever the image ({found})"
-        text = f"Commands run on {tools}. Dependencies go inside the project folder (.venv, node_modules)."
+            text = f"No image is used here: commands have this machine's tools ({await self._toolchains()})."
+        text += " Install dependencies inside the project folder (.venv, node_modules)."
         if sandbox and self.broker:
             text += " There is no network." if sandbox.network is Network.NONE else " The network is available."
-        return text
+        return f"{text} A command is killed after {self.places.settings.command_timeout:g} s."
+
+    async def _toolchains(self) -> str:
+        """A fixed script, in an empty folder that no agent has written to."""
+        if self._tools is None:
+            name, folder = f"{self.places.project}-probe", self.places.sandbox_home.with_name("probe")
+            folder.mkdir(parents=True, exist_ok=True)
+            await self._start(name, "", Network.NONE)
+            self._tools = ", ".join((await self._run(name, Command(_PROBE, folder, folder))).output.splitlines())
+        return self._tools
+
+    async def _start(self, name: str, image: str, network: Network) -> None:
+        if self.broker:
+            settings = self.places.settings
+            await self.broker.start(
+                SandboxSpec(name, image, network, (settings.home, settings.work, self.places.folder))
+            )
+
+    async def _run(self, name: str, command: Command) -> CommandResult:
+        if self.broker:
+            return await self.broker.run(name, command)
+        assert self.runner
+        return await self.runner.run(command)

@@ -19,7 +19,7 @@ def edited(content: bytes, old: str, new: str) -> bytes:
         raise Refusal("text_not_found", "old_text is not in the file. Read it again and copy the text exactly.")
     if len(spans) > 1:
         places = [str(content.count(b"\n", 0, start) + 1) for start, _ in spans[:_MAX_PLACES]]
-        message = f"old_text stands {len(spans)} times, first at lines {listed(places)}. Add the lines around it."
+        message = f"old_text occurs {len(spans)} times in the file, at lines {listed(places)}. Add the lines around it."
         raise Refusal("ambiguous_edit", message)
     start, end = spans[0]
     line_end = content.find(b"\n", start)

@@ -17,6 +17,7 @@ from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Origin, Refusal
 from brabo_core.events import Event
 from brabo_core.planning.ids import checked_text, find, listed
+from brabo_core.planning.questions import Decision
 from brabo_core.ports.scanner import Finding
 
 REVIEWERS = {Gate.QA: "QA", Gate.SECOPS: "SecOps"}
@@ -78,25 +79,30 @@ def request_merge(task: Task, commit: str | None = None) -> MergeRequested:
     return MergeRequested(task.id, task.commit)
 
 
-def reject(task: Task, comment: str) -> TaskReturned:
-    """The person's comment spends no correction."""
+def reject(task: Task, comment: str) -> list[Event]:
+    """The comment spends no correction. It is a decision too, so that QA does not hold the story against it."""
     if task.status is not TaskStatus.IN_REVIEW or task.merging:
         raise Refusal("not_in_review", f"{task.id} has no pull request to send back: it is {_state_of(task)}.")
-    request = f"The person sent the pull request back: {checked_text(comment, 'comment')}"
-    return TaskReturned(task.id, request, task.corrections, by_person=True)
+    comment = checked_text(comment, "comment")
+    return [
+        Decision(f"On reviewing {task.id} {task.title}", comment, by_person=True),
+        TaskReturned(task.id, f"The person sent the pull request back: {comment}", task.corrections, by_person=True),
+    ]
 
 
-def unblock(task: Task, note: str = "") -> TaskReturned:
+def unblock(task: Task, note: str = "") -> list[Event]:
     if not task.blocked:
         raise Refusal("not_blocked", f"{task.id} is not blocked: it is {_state_of(task)}.")
-    request = f"The task was blocked: {task.blocked.reason}\nThe person has unblocked it. {note.strip()}"
-    return TaskReturned(task.id, request.strip(), by_person=True)
+    note = note.strip() and checked_text(note, "note")
+    request = f"The task was blocked: {task.blocked.reason}\nThe person has unblocked it. {note}"
+    decided = [Decision(f"On unblocking {task.id} {task.title}", note, by_person=True)] if note else []
+    return [*decided, TaskReturned(task.id, request.strip(), by_person=True)]
 
 
-def cancel(task: Task, reason: str = "") -> TaskCancelled:
+def cancel(task: Task, reason: str = "") -> list[Event]:
     if not task.unfinished or task.merging:
         raise Refusal("not_cancellable", f"{task.id} cannot be dropped: it is {_state_of(task)}.")
-    return TaskCancelled(task.id, reason.strip())
+    return [TaskCancelled(task.id, reason.strip())]
 
 
 def _state_of(task: Task) -> str:

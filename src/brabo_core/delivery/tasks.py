@@ -75,7 +75,8 @@ class Task:
             case events.TaskBriefed():
                 return {"briefed": True}
             case events.WorkReported():
-                return {"reported": True, "commit": event.commit, "summary": event.summary}
+                summary = f"{self.summary}\nThen: {event.summary}" if self.summary else event.summary
+                return {"reported": True, "commit": event.commit, "summary": summary}
             case events.PullRequestOpened():
                 unjudged = {"gate": Gate.QA, "suite": None, "verdicts": ()}
                 return {"status": TaskStatus.IN_REVIEW, "pull_request": event.number, **unjudged}

@@ -98,6 +98,8 @@ def assign_modules(state: ProjectState, stories: Mapping[str, Sequence[str]]) ->
 def decide_action(state: ProjectState, id: str, approved: bool, by: str, reason: str = "") -> list[Event]:
     """A plan or a budget is all in the log, so it takes effect with the decision itself."""
     action = state.actions.find_pending(id)
+    if action.effect.kind is ActionKind.EXECUTION_PLAN and not approved and not reason.strip():
+        raise Refusal("reason_needed", "Say why the plan is denied: the Dev Lead has nothing else to go on.")
     decided: list[Event] = [ActionDecided(action.id, approved, by, reason.strip())]
     if action.effect.kind is ActionKind.RAISE_BUDGET:
         scope = action.effect.target

@@ -43,8 +43,8 @@ class Decision(Event):
     choice: str
     options: tuple[str, ...] = ()
     consequences: str = ""
+    by_person: bool = False
     question: str = ""
-    """Set when it is the person's answer."""
 
 
 @define
@@ -88,7 +88,7 @@ class Questions:
             raise Refusal("no_suggestion", f"{question.id} has no suggestion to accept; give an answer.")
         answer = question.suggestion if text is None else checked_text(text, "answer")
         return [
-            Decision(question.title, answer, question=question.id),
+            Decision(question.title, answer, by_person=True, question=question.id),
             QuestionAnswered(question.id, answer, text is None),
         ]
 

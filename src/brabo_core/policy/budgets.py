@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from attrs import field, frozen
 
-from brabo_core.models.cost import Price, format_usd
+from brabo_core.models.cost import MILLION, Price, format_usd
 from brabo_core.models.reasoning import is_module_developer
 
 DEFAULT_TASK_BUDGET = 500_000
@@ -64,4 +64,8 @@ def worst_case(price: Price | None, input_tokens: int, output_tokens: int) -> in
 
 
 def format_cap(micros: int, *, priced: bool) -> str:
-    return format_usd(micros) if priced else f"{micros * TOKENS_PER_MICRO:,} tokens"
+    return format_usd(micros) if priced else _in_tokens(micros * TOKENS_PER_MICRO)
+
+
+def _in_tokens(tokens: int) -> str:
+    return f"{tokens / MILLION:.3g} million tokens" if MILLION <= tokens < 999 * MILLION else f"{tokens:,} tokens"

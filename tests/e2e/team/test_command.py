@@ -33,6 +33,7 @@ def test_the_whole_path_by_commands(team):
     step("approve", "ready")
     assert "Tests: python3 -m unittest discover" in step("run", exits=3)
     (plan,) = json.loads(step("inbox", "--json"))
+    assert "S1 Count [draft; covers R1]\n      - It counts\n    T1 Task 1 [todo]" in step("backlog")
     step("deny", plan["id"], "Think again.")
     step("run", exits=3)
     step("approve")

@@ -4,7 +4,7 @@ import shutil
 import threading
 
 import pytest
-from support.team import BRIEF, git, passing_test, rejection, work
+from support.team import BRIEF, git, passing_test, rejection, story, work
 
 from brabo_app import Refusal
 from brabo_app.testing import Say, call
@@ -149,7 +149,7 @@ async def test_the_persons_rejection_spends_no_correction_and_needs_a_new_review
 
     status = await team.run()
     assert status.tasks[0].corrections == 0 and "Name it better." in team.told("dev T1")[-1]
-    assert len(team.requests("qa T1")) == 2
+    assert len(team.requests("qa T1")) == 2 and "→ Name it better. (the person's word)" in team.told("qa T1")[0]
     with pytest.raises(Refusal, match="new commit since you saw it"):
         await team.project.merge("T1", commit=shown.commit)
     assert (await team.project.merge("T1", commit=status.inbox[0].commit)).merged
@@ -231,11 +231,26 @@ async def test_a_developer_that_only_talks_is_reminded_then_blocked(team):
 
 
 async def test_reporting_needs_a_command_that_passed(team):
-    team.says["dev T1"] = [Say(FAILING, call("terminal", command="false")), Say(call("report_done", summary="Done."))]
-    team.says["dev T1"] += work(passing_test("T1"))
+    done, red, green = call("report_done", summary="Done."), *(call("terminal", command=c) for c in ("false", "true"))
+    team.says["dev T1"] = [Say(FAILING, done), Say(green, red, done), Say(passing_test("T1"), green, done)]
+
+    assert waiting(await team.run()) == [("merge", "T1")]
+    results = team.told("dev T1", "tool")
+    assert "no command has exited 0" in results[1] and "this same reply failed" in results[4]
+    assert len(team.requests("dev T1")) == 3
+
+
+async def test_a_story_that_touches_a_module_with_no_task_there_is_shown_to_that_modules_developer(team):
+    team.tasks = {"T1": "core", "T2": "report"}
+    epic, first, one, _ = team.backlog()
+    two = call("create_task", story_id="S2", title="Render", description="Do it.")
+    team.says["po"] = [Say(epic, first, story("Export", requirements=["Says cannot write PATH"]), one, two)]
+    placed = call("assign_story_modules", stories=[{"story_id": "S2", "modules": ["report", "core"]}])
+    team.says["architect"] = [Say(*team.architecture(), placed)]
+
     await team.run()
-    assert "no command has exited 0" in team.told("dev T1", "tool")[2]
-    assert len(await team.events("pr.opened")) == 1
+    assert all("Says cannot write PATH" in team.told(who)[0] for who in ("dev T1", "qa T1"))
+    assert "python3 3." in team.told("architect", "system")[0]
 
 
 async def test_a_task_that_changes_nothing_has_no_pull_request(team):
@@ -259,7 +274,7 @@ async def test_the_file_tools(team):
     await team.finish()
 
     _, _, ambiguous, _, found, _, head, rest, *_ = team.told("dev T1", "tool")
-    assert "2 times, first at lines 1, 3" in ambiguous
+    assert "2 times in the file, at lines 1, 3" in ambiguous
     assert (team.folder / "dos.txt").read_bytes() == b"1\r\n2\\u00e9\r\none more\r\n"
     assert found.startswith("dos.txt:3: one more")
     shown, note = head.rsplit("\n", 1)

@@ -89,6 +89,8 @@ async def test_the_plan_shows_its_commands_and_ceiling_and_approving_it_promotes
 async def test_a_denied_plan_goes_back_with_its_reason(team):
     (first,) = (await until_the_plan(team)).inbox
     team.says["dev-lead"] = [Say(team.plan(test_command="make check"))]
+    with pytest.raises(Refusal, match="Say why"):
+        await team.project.deny(first.id)
     await team.project.deny(first.id, "Use make.")
 
     (second,) = (await team.project.run()).inbox

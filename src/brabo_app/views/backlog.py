@@ -1,0 +1,52 @@
+"""The backlog as a tree, with its coverage."""
+
+from collections.abc import Sequence
+
+from attrs import frozen
+
+from brabo_app.views.status import TaskView, task_view
+from brabo_core.delivery.tasks import Task, TaskStatus
+from brabo_core.flow.state import ProjectState
+from brabo_core.planning.backlog import BusinessRule, Story
+from brabo_core.planning.questions import Decision
+
+
+@frozen
+class StoryView:
+    story: Story
+    status: str
+    tasks: Sequence[TaskView]
+
+
+@frozen
+class EpicView:
+    id: str
+    title: str
+    stories: Sequence[StoryView]
+
+
+@frozen
+class BacklogView:
+    rules: Sequence[BusinessRule]
+    uncovered: Sequence[str]
+    """The rules that no story covers."""
+    epics: Sequence[EpicView]
+    decisions: Sequence[Decision]
+
+
+def backlog(state: ProjectState) -> BacklogView:
+    tasks: dict[str, list[Task]] = {}
+    for task in state.tasks.values():
+        tasks.setdefault(task.story, []).append(task)
+    stories: dict[str, list[StoryView]] = {id: [] for id in state.backlog.epics}
+    for story in state.backlog.stories.values():
+        own = tasks.get(story.id, [])
+        stories[story.epic].append(StoryView(story, _status(story, own), [task_view(task) for task in own]))
+    epics = [EpicView(epic.id, epic.title, stories[epic.id]) for epic in state.backlog.epics.values()]
+    return BacklogView(list(state.backlog.rules.values()), state.backlog.uncovered, epics, state.questions.decisions)
+
+
+def _status(story: Story, tasks: Sequence[Task]) -> str:
+    if tasks and not any(task.unfinished for task in tasks):
+        return "done" if any(task.status is TaskStatus.DONE for task in tasks) else "dropped"
+    return "in_progress" if any(task.round for task in tasks) else "ready" if story.ready else "draft"
