@@ -28,12 +28,12 @@ class Code(StrEnum):
     STEP_LIMIT = "step_limit"
     CUT_WHILE_REASONING = "cut_while_reasoning"
     CUT_IN_TEXT = "cut_in_text"
-    CUT_IN_CALL = "cut_in_call"
     REPLY_TOO_LARGE = "reply_too_large"
     UNFINISHED = "unfinished"
     INVALID_OUTPUT = "invalid_output"
     BUDGET = "budget"
     UNKNOWN_PRICE = "unknown_price"
+    UNSUPPORTED_ATTACHMENT = "unsupported_attachment"
     INTERNAL = "internal"
 
 

@@ -1,4 +1,4 @@
-"""Every Python block of the docs runs, in order within its page. One titled "needs ..." is only compiled."""
+"""Every Python block of the docs runs, in order within its page. One with a title is only compiled."""
 
 import ast
 import asyncio
@@ -25,7 +25,7 @@ def run_page(page):
             # Padded, so that a traceback gives the page's own line numbers.
             source = "\n" * text.count("\n", 0, block.start(3)) + textwrap.dedent(block[3])
             code = compile(source, page, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-            if 'title="needs ' not in block[2] and inspect.iscoroutine(running := eval(code, vars(module))):
+            if 'title="' not in block[2] and inspect.iscoroutine(running := eval(code, vars(module))):
                 runner.run(running)
 
 

@@ -14,7 +14,7 @@ _DOLLARS = click.FloatRange(0, min_open=True)
 @click.argument("brief", required=False)
 @click.option("--brief-file", type=click.File(encoding="utf-8-sig"), help="Read the brief from a file, or - for input.")
 @dir_option
-@click.option("--model", metavar="PROVIDER:MODEL", help="Such as anthropic:claude-sonnet-4-5 or ollama:qwen3.")
+@click.option("--model", metavar="PROVIDER:MODEL", help="Such as anthropic:claude-sonnet-5-5 or ollama:qwen3.")
 @click.option("--base-url", metavar="URL", help="The provider's address, when it is not the usual one.")
 @click.option("--auto", is_flag=True, help="Accept suggestions and approve what the policy allows. Never merges.")
 @click.option("--sandbox", metavar="NAME", help="bubblewrap (default), or local: no sandbox, and each command asks.")

@@ -7,7 +7,7 @@ from attrs import evolve
 from brabo_app.loop.calls import CallRunner, describe
 from brabo_app.loop.spec import Decide, Paused, Stopped, Thread, TurnSpec, record
 from brabo_app.loop.steps import Stepper
-from brabo_core.errors import Code, Origin, shorten
+from brabo_core.errors import Code, Origin, Refusal, shorten
 from brabo_core.ports.llm import MAX_DIAGNOSIS_CHARACTERS, MAX_MESSAGE_CHARACTERS, ProviderError
 from brabo_core.ports.store import StoreError
 from brabo_core.turn.endings import conclude, end
@@ -63,6 +63,8 @@ def _failure(error: Exception, spec: TurnSpec) -> Failure:
         return error.failure
     if isinstance(error, ProviderError):
         return failure_of(error, spec.rules.language)
+    if isinstance(error, Refusal) and error.code == Code.UNSUPPORTED_ATTACHMENT:
+        return Failure(error.origin, Code.UNSUPPORTED_ATTACHMENT, error.message)
     message = shorten(describe(error), MAX_MESSAGE_CHARACTERS)
     trace = "".join(traceback.format_exception(error))[-MAX_DIAGNOSIS_CHARACTERS:]
     return Failure(getattr(error, "origin", Origin.CODE), Code.INTERNAL, message, trace)

@@ -9,7 +9,6 @@ from brabo_core.turn.language import credit_line
 
 RETRY_DELAYS = (1.0, 3.0)
 MAX_RETRY_AFTER = 60.0
-_CAUSED_BY_THE_MODEL = frozenset({Code.REPLY_TOO_LARGE, Code.CUT_IN_CALL})
 
 
 def retry_delay(error: ProviderError, attempt: int, delays: Sequence[float] = RETRY_DELAYS) -> float | None:
@@ -23,5 +22,5 @@ def failure_of(error: ProviderError, language: str | None) -> Failure:
     message = error.message
     if error.code is Code.INSUFFICIENT_CREDIT:
         message = shorten(f"{credit_line(language)} {message}", MAX_MESSAGE_CHARACTERS)
-    origin = Origin.MODEL if error.code in _CAUSED_BY_THE_MODEL else Origin.INFRA
+    origin = Origin.MODEL if error.code is Code.REPLY_TOO_LARGE else Origin.INFRA
     return Failure(origin, error.code, message, error.detail)
