@@ -3,8 +3,8 @@ import json
 import pytest
 from support.jev import MODEL, PICK_USAGE, STEP_MICROS, FakeOpenRouter
 
-from brabo_app import Agent, Tool, TurnFailed, Usage
-from brabo_app.testing import ModelServer, Say, call
+from brabo_app import Agent, Price, Tool, TurnFailed, Usage
+from brabo_app.testing import ModelServer, Say, ScriptedModel, call
 
 pytestmark = pytest.mark.anyio
 ALL = ["read", "write", "search", "send"]
@@ -188,3 +188,26 @@ async def test_jev_counts_against_the_budget(hub):
     with pytest.raises(TurnFailed) as failure:
         await run(hub, budget_usd=0.01)
     assert (failure.value.code, len(hub.chats)) == ("budget", 1)
+
+
+async def test_jev_is_left_behind_with_its_provider(hub):
+    hub.replies = [Say(call("read")), {"error": {"code": 402}}]
+    result, _ = await run(hub, fallback=ScriptedModel([call("write"), "Done."]), router="on")
+    assert (result.text, len(hub.asked)) == ("Done.", 1)
+
+
+async def test_a_step_that_is_asked_again_shows_jev_each_call_once(hub):
+    hub.replies = [Say(call("read")), {"error": {"code": 404}}, Say("Done.")]
+    await run(hub, fallback="openrouter:acme/small")
+    assert [len(json.loads(each)["state"]["recent"]) for each in hub.asked] == [1, 1]
+
+
+async def test_the_whole_catalogue_is_reserved_again_after_a_narrowed_step(hub):
+    """The provider last counted a short menu, which says nothing of the long descriptions that now come back."""
+    hub.will_pick("write")
+    hub.replies = [Say(call("read")), Say(call("write")), Say("I lack a tool."), Say("Done.")]
+    wordy = [*tools(), Tool("wordy", "word " * 20_000, {"type": "object"}, lambda: "")]
+    hub.extra_usage = {"cost": 0.02}
+    with pytest.raises(TurnFailed) as failure:
+        await run(hub, tools=wordy, price=Price.usd(1, 0), budget_usd=0.12)
+    assert (failure.value.code, len(hub.chats)) == ("budget", 3)

@@ -58,7 +58,8 @@ def test_the_configured_provider_is_listed_with_the_prices_that_budgets_would_us
 def test_a_refused_key_is_one_line_without_the_key():
     with FakeServer(lambda request: subject("openai").wire.failure(Code.AUTH, f"Wrong key {KEY}")) as server:
         ran = brabo("models", "openai", "--base-url", server.url, OPENAI_API_KEY=KEY)
-    assert (ran.returncode, ran.stderr) == (1, "brabo: openai refused the key (HTTP 401): Wrong key [key]\n")
+    told = "brabo: openai refused the key in OPENAI_API_KEY or api_key (HTTP 401): Wrong key [key]\n"
+    assert (ran.returncode, ran.stderr) == (1, told)
 
 
 @pytest.mark.parametrize("command", [["models"], ["run", "A brief", "--dir", "app"]], ids=["models", "run"])

@@ -15,7 +15,7 @@ PICK_USAGE = Usage(500, 1, cost_micros=21)
 
 
 class FakeOpenRouter:
-    """Also a `RouterBackend`. `replies` are the model's, in order."""
+    """Also a `RouterBackend`. `replies` are the model's, in order: a `Say`, or a raw chunk."""
 
     def __init__(self, router_class=JevRouter):
         self.replies, self.chats, self.asked, self.keys = [], [], [], []
@@ -77,6 +77,8 @@ class FakeOpenRouter:
         return 404, "{}"
 
     def _chunk(self, said):
+        if isinstance(said, dict):
+            return said
         calls = [
             {"index": at, "id": f"c{len(self.chats)}_{at}", "function": {"name": c.name, "arguments": c.arguments}}
             for at, c in enumerate(said.calls)

@@ -50,14 +50,16 @@ class CallDraft:
         return not self.pieces or _parsed(self.arguments()) == _parsed(self.repeats.arguments())
 
 
+def real_calls(drafts: Iterable[CallDraft]) -> list[CallDraft]:
+    return [draft for draft in drafts if (draft.name or draft.pieces) and not draft.is_echo()]
+
+
 def finish_calls(drafts: Iterable[CallDraft]) -> tuple[ToolCall, ...]:
     """Each call gets an id that no other call of the reply has."""
     calls: dict[str, ToolCall] = {}
-    for draft in drafts:
-        if (draft.name or draft.pieces) and not draft.is_echo():
-            if not draft.id or draft.id in calls:
-                draft.id = f"call_{os.urandom(12).hex()}"
-            calls[draft.id] = ToolCall(draft.id, mend(draft.name), draft.arguments())
+    for draft in real_calls(drafts):
+        call_id = draft.id if draft.id and draft.id not in calls else f"call_{os.urandom(12).hex()}"
+        calls[call_id] = ToolCall(call_id, mend(draft.name), draft.arguments())
     return tuple(calls.values())
 
 

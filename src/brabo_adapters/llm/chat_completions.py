@@ -6,7 +6,7 @@ from typing import Any
 from attrs import frozen
 
 from brabo_adapters.llm import quirks
-from brabo_adapters.llm.calls import CallDraft, as_text
+from brabo_adapters.llm.calls import CallDraft, as_text, real_calls
 from brabo_adapters.llm.dialect import Dialect, every_page
 from brabo_adapters.llm.http import Http
 from brabo_adapters.llm.reading import ReplyReader, count, string
@@ -30,10 +30,10 @@ from brabo_core.turn.messages import AssistantMessage, Attachment, Message, Note
 
 @frozen
 class Replay:
-    """What a server wants back: fields of the message, and of each call by its id."""
+    """What a server wants back: fields of the message, and of each call by its place, since ids may be renewed."""
 
     message: Json
-    calls: dict[str, object]
+    calls: dict[int, object]
 
 
 class Writer(RequestWriter):
@@ -62,12 +62,12 @@ class Writer(RequestWriter):
         replay = message.thinking
         if not isinstance(replay, Replay):
             fields, signature = quirks.in_place_of_thinking(self.setup.model)
-            replay = Replay(fields, {message.calls[0].id: signature})
+            replay = Replay(fields, {0: signature})
         calls = []
-        for call in message.calls:
+        for place, call in enumerate(message.calls):
             function = {"name": call.name, "arguments": call.arguments if arguments_of(call) else "{}"}
             written: Json = {"id": call.id, "type": "function", "function": function}
-            if extra := replay.calls.get(call.id):
+            if extra := replay.calls.get(place):
                 written["extra_content"] = extra
             calls.append(written)
         return {"role": "assistant", "content": message.text or None, "tool_calls": calls, **replay.message}
@@ -147,7 +147,7 @@ class Reader(ReplyReader):
             fields["reasoning_details"] = _joined(self._details)
         elif self._reasoning_field:
             fields[self._reasoning_field] = self.reasoning.whole()
-        signatures = {draft.id: draft.signature for draft in self.drafts if draft.signature}
+        signatures = {place: draft.signature for place, draft in enumerate(real_calls(self.drafts)) if draft.signature}
         return Replay(fields, signatures) if fields or signatures else None
 
     def _delta(self, delta: Json) -> None:

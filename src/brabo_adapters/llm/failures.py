@@ -56,7 +56,6 @@ _STATUS_OF_KIND = {
     "rate_limit_exceeded": 429,
 }
 _HEADLINES = {
-    Code.AUTH: "refused the key",
     Code.INSUFFICIENT_CREDIT: "has no credit left for this key",
     Code.RATE_LIMIT: "is limiting the rate of calls",
     Code.CONTEXT_LENGTH: "found the request too long",
@@ -77,9 +76,11 @@ class StatusError(ProviderError):
 class Failures:
     """Makes one provider's errors, with its key taken out of whatever the server said."""
 
-    def __init__(self, provider: str, key: str) -> None:
+    def __init__(self, provider: str, key: str, key_variable: str) -> None:
         self._provider = provider
         self._key = key
+        auth = f"{'refused the' if key else 'needs a'} key in {key_variable} or api_key"
+        self._headlines = {**_HEADLINES, Code.AUTH: auth}
 
     def error(self, code: Code, what: str, detail: str = "", *, transient: bool | None = None) -> ProviderError:
         return ProviderError(code, self._sentence(what), self._redact(detail), transient=transient)
@@ -108,7 +109,7 @@ class Failures:
             transient = status in (409, 425) or (status >= 500 and status != 501)
         error = StatusError(
             code,
-            self._sentence(f"{_HEADLINES[code]} (HTTP {status}): {said or 'no reason given'}"),
+            self._sentence(f"{self._headlines[code]} (HTTP {status}): {said or 'no reason given'}"),
             self._redact(text),
             transient=transient,
             retry_after=retry_after,

@@ -36,7 +36,7 @@ class HttpProvider:
         self._on_this_machine = address.is_this_machine(url)
         key = address.api_key(vendor, endpoint)
         headers = {**vendor.headers, **(dialect.authorise(key) if key else {})}
-        self._http = Http(url, headers, endpoint, Failures(vendor.name, key))
+        self._http = Http(url, headers, endpoint, Failures(vendor.name, key, vendor.key_variable))
         self._described: dict[str, ModelInfo] = {}
         self._asking: dict[str, anyio.Event] = {}
 

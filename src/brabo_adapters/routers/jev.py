@@ -32,7 +32,7 @@ class JevRouter:
     def __init__(self, endpoint: Endpoint) -> None:
         url, key = address.base_url(_OPENROUTER, endpoint, None), address.api_key(_OPENROUTER, endpoint)
         beside_v1 = url._replace(path=url.path.rstrip("/").removesuffix("/v1"))
-        self._http = Http(beside_v1, bearer(key), endpoint, Failures("Jev", key))
+        self._http = Http(beside_v1, bearer(key), endpoint, Failures("Jev", key, _OPENROUTER.key_variable))
 
     async def pick(self, situation: Situation, tools: Sequence[ToolSpec]) -> Pick:
         failures = self._http.failures

@@ -9,6 +9,7 @@ import anyio
 from attrs import evolve
 
 from brabo_app.agent.blocking import BackgroundLoop
+from brabo_app.agent.budget import TotalBudget
 from brabo_app.agent.models import AgentModels
 from brabo_app.agent.options import (
     Attachable,
@@ -17,6 +18,7 @@ from brabo_app.agent.options import (
     Toolset,
     TurnOptions,
     by_name,
+    check_counts,
     check_limits,
     check_options,
     read_attachments,
@@ -63,8 +65,10 @@ class Agent:
         name: str = "agent",
         max_steps: int = 60,
         budget_usd: float | None = None,
+        total_budget_usd: float | None = None,
         price: Price | None = None,
         max_output_tokens: int = DEFAULT_OUTPUT_TOKENS,
+        reasoning_budget: int | None = None,
         context_window: int | None = None,
         tool_timeout: float | None = 300.0,
         stall_timeout: float = 300.0,
@@ -76,8 +80,12 @@ class Agent:
         model_id: str = "",
         plugins: Iterable[object] = (),
     ) -> None:
-        check_limits(max_steps=max_steps, max_output_tokens=max_output_tokens, context_window=context_window)
-        check_limits(budget_usd=budget_usd, tool_timeout=tool_timeout, stall_timeout=stall_timeout)
+        check_counts(max_steps=max_steps, max_output_tokens=max_output_tokens)
+        check_counts(reasoning_budget=reasoning_budget, context_window=context_window)
+        check_limits(budget_usd=budget_usd, total_budget_usd=total_budget_usd)
+        check_limits(tool_timeout=tool_timeout, stall_timeout=stall_timeout)
+        if not isinstance(price, Price | None):
+            raise TypeError(f"price must be made with Price.usd(input, output), not {price!r}.")
         if not isinstance(instructions, str):
             raise TypeError(f"instructions must be a string, not {instructions!r}.")
         registry, tools = Registry(plugins), list(tools)
@@ -95,12 +103,10 @@ class Agent:
             router_mode=RouterMode(router),
             tracer=registry.tracer(None if trace is True else trace) if trace else None,
         )
-        endpoint, overrides = (
-            Endpoint(base_url, api_key, stall_timeout),
-            ModelInfo(model_id, context_window, price=price),
-        )
-        self._models = AgentModels(registry, model, fallback, endpoint, overrides)
-        self._turns = Turns(spec, self._models, None if budget_usd is None else to_micros(budget_usd))
+        overrides = ModelInfo(model_id, context_window, bool(reasoning_budget), reasoning_budget, price)
+        self._models = AgentModels(registry, model, fallback, Endpoint(base_url, api_key, stall_timeout), overrides)
+        total = None if total_budget_usd is None else TotalBudget(to_micros(total_budget_usd))
+        self._turns = Turns(spec, self._models, None if budget_usd is None else to_micros(budget_usd), total)
         self._output = None if output is None else output_of(output)
         self._name = name
         self._sessions = Sessions(registry, store)

@@ -46,6 +46,12 @@ def check_limits(**limits: float | None) -> None:
             raise ValueError(f"{option} must be a number more than 0, not {limit!r}.")
 
 
+def check_counts(**counts: int | None) -> None:
+    for option, count in counts.items():
+        if count is not None and not (type(count) is int and count > 0):
+            raise ValueError(f"{option} must be a whole number more than 0, not {count!r}.")
+
+
 def check_options(options: TurnOptions, known: Iterable[str]) -> None:
     if unknown := options.keys() - set(known):
         raise TypeError(f"Unknown option {min(unknown)!r}; the options are output, {', '.join(known)}.")

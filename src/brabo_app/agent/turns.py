@@ -4,7 +4,7 @@ from typing import Any
 
 from attrs import define, evolve
 
-from brabo_app.agent.budget import TurnBudget
+from brabo_app.agent.budget import TotalBudget, TurnBudget
 from brabo_app.agent.models import AgentModels
 from brabo_app.agent.options import TurnOptions, by_name
 from brabo_app.agent.output import FINAL_ANSWER, Output
@@ -27,6 +27,7 @@ class Turns:
     """What every turn shares."""
     _models: AgentModels
     _cap_micros: int | None
+    _total: TotalBudget | None
 
     async def take(
         self, thread: Session, opening: Decide, output: Output | None, options: TurnOptions, feed: Feed | None
@@ -76,6 +77,7 @@ class Turns:
             attempts = OUTPUT_ATTEMPTS
             rules = evolve(rules, must_finish_with=(FINAL_ANSWER,), reminders=attempts - 1, finish_attempts=attempts)
         notes = (language_note(rules.language),)
+        capped = self._cap_micros is not None or self._total is not None
         return evolve(
             spec,
             models=models,
@@ -83,7 +85,7 @@ class Turns:
             tools=by_name([*spec.tools.values(), output.tool]) if output else spec.tools,
             context=options.get("context"),
             notes=lambda: notes,
-            budget=None if self._cap_micros is None else TurnBudget(thread, self._cap_micros),
+            budget=TurnBudget(thread, self._cap_micros, self._total) if capped else None,
             router=None if spec.router_mode is RouterMode.OFF else pool.router(models[0]),
             menu_floor=rules.must_finish_with,
             on_text=options.get("on_text"),

@@ -60,10 +60,7 @@ class Asker:
             span.record(failed := prefix.model.metered(usage, purpose, error=code))
             await record(self._thread, failed)
             raise
-        usage = reply.usage or _estimate(
-            prefix, len(reply.text) + len(reply.reasoning) + sum(len(call.arguments) for call in reply.calls)
-        )
-        events = (prefix.model.metered(usage, purpose, generation=reply.generation), *keep(reply))
+        events = (prefix.model.metered(_usage_of(reply, prefix), purpose, reply), *keep(reply))
         for event in events:
             span.record(event)
         await record(self._thread, *events)
@@ -78,6 +75,13 @@ class Asker:
         self._reasoning += len(text)
         if self._spec.on_reasoning:
             self._spec.on_reasoning(text)
+
+
+def _usage_of(reply: Reply, prefix: Prefix) -> Usage:
+    """Some servers send zeros in place of a count, and no call has no tokens."""
+    if reply.usage and (reply.usage.tokens or reply.usage.cost_micros is not None):
+        return reply.usage
+    return _estimate(prefix, len(reply.text) + len(reply.reasoning) + sum(len(call.arguments) for call in reply.calls))
 
 
 def _estimate(prefix: Prefix, characters_written: int) -> Usage:

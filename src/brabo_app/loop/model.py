@@ -3,7 +3,7 @@
 from attrs import define, evolve
 
 from brabo_core.models.cost import Price, Usage
-from brabo_core.ports.llm import ModelInfo, Provider
+from brabo_core.ports.llm import ModelInfo, Provider, Reply
 from brabo_core.ports.prices import PriceSource
 from brabo_core.turn.events import ModelCalled
 
@@ -15,6 +15,7 @@ class Model:
     catalogue: PriceSource
     overrides: ModelInfo
     """What the person said of it, which beats the provider's word and the catalogue's."""
+    _told: ModelInfo | None = None
     _info: ModelInfo | None = None
 
     @property
@@ -31,8 +32,9 @@ class Model:
         return self.info.price
 
     async def describe(self) -> None:
-        if self._info is None:
-            self._info = self.combined_with(await self.provider.describe(self.id))
+        """Asked again for each turn: a provider whose catalogue was away may know more by now."""
+        if (told := await self.provider.describe(self.id)) != self._told:
+            self._told, self._info = told, self.combined_with(told)
 
     def combined_with(self, told: ModelInfo) -> ModelInfo:
         """What the provider told, between the person's overrides and the catalogue."""
@@ -47,9 +49,10 @@ class Model:
             next((info.price for info in known if info.price), None),
         )
 
-    def metered(self, usage: Usage, purpose: str, *, error: str = "", generation: str = "") -> ModelCalled:
+    def metered(self, usage: Usage, purpose: str, reply: Reply | None = None, *, error: str = "") -> ModelCalled:
         """The provider's own cost wins, zero included. With no price the cost stays unknown, never free."""
-        if usage.cost_micros is not None or self.price is None:
-            return ModelCalled(self.name, usage, None, purpose, error, generation)
-        priced = evolve(usage, cost_micros=self.price.cost(usage))
-        return ModelCalled(self.name, priced, self.price.at(usage.input_tokens), purpose, error, generation)
+        rates = None
+        if usage.cost_micros is None and self.price:
+            rates, usage = self.price.at(usage.input_tokens), evolve(usage, cost_micros=self.price.cost(usage))
+        served = reply.model if reply and reply.model != self.id else ""
+        return ModelCalled(self.name, usage, rates, purpose, error, reply.generation if reply else "", served)

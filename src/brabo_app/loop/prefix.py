@@ -26,7 +26,7 @@ class Prefix:
         self._notes: Sequence[str] = ()
         self._counted_tokens = 0
         self._uncounted_bytes = 0
-        self._own_bytes = bytes_in(setup.instructions) + sum(
+        self._own_bytes = self._setup_bytes = bytes_in(setup.instructions) + sum(
             len(tool.name) + bytes_in(tool.description) + len(json.dumps(tool.parameters, default=dict))
             for tool in setup.tools
         )
@@ -51,6 +51,10 @@ class Prefix:
     def answered(self, thinking: object) -> None:
         """The provider has counted all this, and its thinking goes back with the reply that it belongs to."""
         self._own_bytes, self._thinking = 0, thinking
+
+    def was_left_out(self) -> None:
+        """A narrowed request went in its place, so the provider's latest count lacks these tools."""
+        self._own_bytes = max(self._own_bytes, self._setup_bytes)
 
     @property
     def most_tokens(self) -> int:

@@ -22,6 +22,7 @@ class Routing:
         self._spec = spec
         self._router = router
         self._recent: list[RecentCall] = []
+        self._steps_remembered = 0
 
     async def menu(self, turn: Turn, prefix: Prefix) -> tuple[str, ...]:
         """The narrowed menu of the next step. Empty for the whole catalogue, which every failure means."""
@@ -52,7 +53,9 @@ class Routing:
         return decided.menu
 
     def _remember(self, turn: Turn) -> None:
-        limit = router.MAX_CALL_CHARACTERS
+        if turn.steps == self._steps_remembered:  # the same step, after a compaction or a fallback
+            return
+        self._steps_remembered, limit = turn.steps, router.MAX_CALL_CHARACTERS
         for call in turn.reply.calls if turn.reply else ():
             self._recent.append(
                 RecentCall(call.name, shorten(call.arguments, limit), shorten(turn.results[call.id].text, limit))

@@ -49,8 +49,9 @@ class Stepper:
         """Get one reply, or make room for it: the loop then asks again."""
         transcript = self._thread.transcript
         try:
-            await self._model.describe()
-            if compaction.is_near_limit(transcript, self._window):
+            if self._prefix is None:
+                await self._model.describe()
+            if self._overflows or compaction.is_near_limit(transcript, self._window):
                 await self._compact()
             if turn.steps and not self._spec.keep_attachments and transcript.has_attachments:
                 await self._reset("attachments")
@@ -89,33 +90,37 @@ class Stepper:
 
         steps = turn.steps
         await self._asker.ask(prefix, keep)
+        whole.was_left_out()
         return turn.steps > steps
 
     async def _recover(self, error: ProviderError) -> bool:
         if self._asker.text_delivered:
             return False
-        if error.code is Code.CONTEXT_LENGTH and self._overflows < _MAX_OVERFLOWS_IN_A_ROW:
+        may_compact = error.code is Code.CONTEXT_LENGTH and self._overflows < _MAX_OVERFLOWS_IN_A_ROW
+        if may_compact and compaction.choose_cut(self._thread.transcript, self._window, overflowed=True):
             self._overflows += 1
-            if await self._compact(overflowed=True):
-                return True
+            return True
         if len(self._models) == 1:
             return False
-        del self._models[0]
+        failed, self._overflows = self._models.pop(0), 0
+        if failed.provider is not self._model.provider:  # the router belongs to the provider that was left
+            self._routing = None
         await self._reset("fallback")
         return True
 
-    async def _compact(self, *, overflowed: bool = False) -> bool:
-        transcript = self._thread.transcript
+    async def _compact(self) -> None:
+        transcript, overflowed = self._thread.transcript, bool(self._overflows)
         if not (cut := compaction.choose_cut(transcript, self._window, overflowed=overflowed)):
-            return False
+            return
         prefix = Prefix(self._model, evolve(self._setup(), instructions=_SUMMARY_INSTRUCTIONS, tools=()))
         prefix.add(UserMessage(compaction.text_to_summarise(transcript, cut, self._window, overflowed=overflowed)))
         try:
             summary = (await self._asker.ask(prefix, lambda _: (), "summary")).text.strip()
-        except ProviderError:  # it is in the log as a failed call, and the turn can go on without
+        except ProviderError as error:
+            if not compaction.goes_on_without_summary(error):
+                raise
             summary = ""
         await self._reset("compaction", Compacted(summary or compaction.summary_unavailable(cut), cut))
-        return True
 
     async def _reset(self, reason: str, *causes: Event) -> None:
         await record(self._thread, *causes, PrefixReset(reason))

@@ -1,5 +1,6 @@
 """Cost in integer micro-dollars."""
 
+import math
 from decimal import ROUND_HALF_UP, Decimal
 
 from attrs import frozen
@@ -62,6 +63,8 @@ class Price:
         cls, input: float, output: float, cache_read: float | None = None, cache_write: float | None = None
     ) -> "Price":
         """From dollars per million tokens, as vendors list them."""
+        if not all(0 <= rate < math.inf for rate in (input, output, cache_read or 0, cache_write or 0)):
+            raise ValueError("Each rate of a price must be a number of dollars, 0 or more.")
         read, write = (None if rate is None else to_micros(rate) for rate in (cache_read, cache_write))
         return cls(to_micros(input), to_micros(output), read, write)
 

@@ -1,6 +1,8 @@
 """When a conversation is summarised, and where it is cut."""
 
+from brabo_core.errors import Code
 from brabo_core.models.reasoning import CHARACTERS_PER_TOKEN
+from brabo_core.ports.llm import ProviderError
 from brabo_core.turn.messages import AssistantMessage, Message, ToolResult, UserMessage
 from brabo_core.turn.results import keep_head_and_tail
 from brabo_core.turn.transcript import Transcript, size_of
@@ -40,6 +42,11 @@ def text_to_summarise(transcript: Transcript, cut: int, window: int, *, overflow
     if overflowed:
         room = min(room, sum(map(size_of, transcript.messages))) // 2
     return keep_head_and_tail(text, max(room, _CHARACTERS_PER_MESSAGE))
+
+
+def goes_on_without_summary(error: ProviderError) -> bool:
+    """Only if this very text was refused. After an outage or a lack of credit, the messages must still be there."""
+    return not error.transient and error.code in (Code.CONTEXT_LENGTH, Code.UPSTREAM, Code.REPLY_TOO_LARGE)
 
 
 def summary_unavailable(cut: int) -> str:

@@ -73,6 +73,8 @@ class ModelCalled(Event):
     """Empty for a step of the turn; else `summary` or `router`."""
     error: str = ""
     generation: str = ""
+    served: str = ""
+    """The model that answered, when the server names another than the one asked for."""
 
 
 @frozen

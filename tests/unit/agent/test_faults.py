@@ -1,11 +1,14 @@
-"""Retries, the fallback model and the budget."""
+"""Retries, the fallback model and the budgets."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import anyio
 import pytest
-from support.agent import KEY, Status, calling, events, failure, faulty, text
+from support.agent import KEY, Status, agent_at, calling, events, failure, faulty, text
 
-from brabo_app import Agent, Code, Origin, Price
-from brabo_app.testing import ScriptedModel
+from brabo_app import Agent, Attachment, Code, Origin, Price, TurnFailed
+from brabo_app.testing import ModelServer, ScriptedModel
 from brabo_core.ports.llm import ProviderError
 from brabo_core.turn.events import ModelCalled
 
@@ -113,7 +116,63 @@ async def test_a_budget_that_cannot_be_kept_makes_no_call(price, code):
         assert ((await failure(agent.run("go"))).code, server.requests) == (code, [])
 
 
-async def test_a_server_that_reports_no_usage_is_estimated_not_free():
-    async with faulty(text("x" * 400), price=Price.usd(1, 1)) as (agent, _):
+@pytest.mark.parametrize("reported", [None, {"prompt_tokens": 0, "completion_tokens": 0}])
+async def test_a_server_that_reports_no_usage_is_estimated_not_free(reported):
+    async with faulty(text("x" * 400, usage=reported), price=Price.usd(1, 1)) as (agent, _):
         usage = (await agent.run("y" * 400)).usage
     assert (usage.estimated, usage.input_tokens, usage.output_tokens, usage.cost_micros) == (True, 100, 100, 200)
+
+
+TEN_CENTS_A_CALL = {"price": Price.usd(0, 100), "max_output_tokens": 1000}
+
+
+async def outcome(run):
+    try:
+        return (await run).ending
+    except TurnFailed as failed:
+        return failed.code
+
+
+async def test_fifty_runs_at_once_cannot_pass_the_total_budget():
+    with ModelServer(lambda _: "x" * 4000) as server:
+        async with agent_at(server, total_budget_usd=1.05, **TEN_CENTS_A_CALL) as agent:
+            outcomes = await asyncio.gather(*(outcome(agent.run("go")) for _ in range(50)))
+            failed = await failure(agent.run("go"))
+    assert (outcomes.count("answered"), outcomes.count("budget"), len(server.requests)) == (10, 40, 10)
+    assert "$1.00 of the total budget of $1.05" in failed.message
+
+
+def test_runs_wait_for_the_calls_in_flight_in_whichever_event_loop():
+    """There is room for one worst case at a time, and each call costs a hundredth of it."""
+    with ModelServer(lambda _: "x" * 40) as server, ThreadPoolExecutor(8) as threads:
+        agent = agent_at(server, total_budget_usd=0.1195, **TEN_CENTS_A_CALL)
+        outcomes = list(threads.map(lambda _: asyncio.run(outcome(agent.run("go"))), range(24)))
+    assert (outcomes.count("answered"), outcomes.count("budget")) == (20, 4)
+
+
+async def test_cancelled_runs_give_back_what_they_held():
+    async with faulty(text("", "hang"), text("done"), total_budget_usd=0.15, **TEN_CENTS_A_CALL) as (agent, server):
+        async with anyio.create_task_group() as runs:
+            runs.start_soon(agent.run, "in flight")
+            await anyio.to_thread.run_sync(server.hanging.wait)
+            runs.start_soon(agent.run, "waiting")
+            await anyio.wait_all_tasks_blocked()
+            runs.cancel_scope.cancel()
+        assert (await agent.run("go")).text == "done"
+
+
+async def test_both_budgets_hold_together_and_the_total_needs_a_price():
+    async with faulty(budget_usd=0.05, total_budget_usd=9, **TEN_CENTS_A_CALL) as (agent, _):
+        assert "of the budget of $0.05" in (await failure(agent.run("go"))).message
+    async with faulty(total_budget_usd=9) as (agent, _):
+        assert (await failure(agent.run("go"))).code is Code.UNKNOWN_PRICE
+
+
+async def test_an_attachment_that_the_provider_cannot_take_is_named_and_does_not_spoil_its_session():
+    async with faulty(text("done")) as (agent, server):
+        failed = await failure(
+            agent.run("go", session="s", attachments=[Attachment("a.zip", "application/zip", b"PK")])
+        )
+        assert (failed.origin, failed.code, server.requests) == (Origin.POLICY, Code.UNSUPPORTED_ATTACHMENT, [])
+        assert "a.zip is application/zip" in failed.message and "image/png" in failed.message
+        assert (await agent.run("without it", session="s")).text == "done"

@@ -176,3 +176,27 @@ async def test_the_key_is_checked_although_the_catalogue_is_public(rig):
     rig.server.answer = lambda r: rig.wire.failure(Code.AUTH, "No") if r.path == "/key" else answer(r)
     with pytest.raises(ProviderError, match="refused the key"):
         await rig.provider.check(rig.subject.model)
+
+
+async def test_a_catalogue_that_was_away_is_asked_again_at_the_next_run(rig):
+    async with Agent(rig.provider, model_id="deepseek/deepseek-v4.1-flash") as agent:
+        for catalogue in (Response([b"Away"], status=503), Response.json({"data": CATALOGUE})):
+            rig.wire.catalogue = lambda *_, answer=catalogue: answer
+            await agent.run("Go")
+        asked = len(rig.server.requests)
+        await agent.run("Go")
+    assert [request.json()["max_tokens"] for request in rig.sent] == [4096, 8192, 8192]
+    assert len(rig.server.requests) == asked + 1
+
+
+@pytest.mark.rule("RN-914")
+async def test_an_agent_may_be_given_a_reasoning_budget(rig):
+    await Agent(rig.provider, model_id="maker/other", reasoning_budget=2000).run("Go")
+    assert [rig.sent[0].json()[field] for field in ("reasoning", "max_tokens")] == [{"max_tokens": 2000}, 6096]
+
+
+@pytest.mark.parametrize(("asked", "kept"), [("openrouter/auto", "served-model"), ("served-model", "")])
+async def test_the_row_names_the_model_that_answered_when_it_is_another(rig, asked, kept):
+    agent = Agent(rig.provider, model_id=asked)
+    await agent.run("Go", session="s")
+    assert [entry.event.served for entry in await agent.log("s") if entry.event.type == "model.called"] == [kept]

@@ -55,8 +55,28 @@ async def test_the_summariser_reads_every_message_and_the_whole_summary_before()
     assert not any("cut: showing" in material for material in materials)
 
 
-async def test_a_summary_that_fails_is_said_and_the_turn_goes_on():
-    model = worker(9, lambda _: ProviderError(Code.AUTH, "no"))
+@pytest.mark.parametrize("code", [Code.INSUFFICIENT_CREDIT, Code.AUTH, Code.RATE_LIMIT, Code.UPSTREAM])
+async def test_an_outage_during_a_summary_loses_nothing(code):
+    outage, materials = [ProviderError(code, "Not now.")], []
+    model = worker(9, lambda material: outage.pop() if outage else materials.append(material) or "what happened")
+    agent = Agent(model, tools=[read, record_plan], retry_delays=())
+    await agent.run("hello", session="s")
+    assert (await failure(agent.run("go", session="s"))).code is code
+    assert await events(agent, "s", Compacted) == []
+    assert (await agent.resume("s")).text == "done"
+    assert "user: hello" in materials[0]
+
+
+async def test_the_fallback_takes_over_when_the_summary_after_an_overflow_fails():
+    answers = [*[calling("read")] * 4, TOO_LONG, Status(402), text("done")]
+    async with faulty(*answers, tools=[read], fallback="openai-compatible:larger") as (agent, server):
+        assert (await agent.run("go")).text == "done"
+    assert server.requests[-1] == server.requests[4] | {"model": "larger"}
+
+
+@pytest.mark.parametrize("code", [Code.CONTEXT_LENGTH, Code.UPSTREAM])
+async def test_a_summary_that_is_refused_for_good_is_said_and_the_turn_goes_on(code):
+    model = worker(9, lambda _: ProviderError(code, "no", transient=False))
     agent = Agent(model, tools=[read, record_plan])
     await agent.run("hello", session="s")
     assert (await agent.run("go", session="s")).text == "done"

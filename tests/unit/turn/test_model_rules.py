@@ -85,3 +85,9 @@ def test_red_fix_red_is_not_a_repetition():
         assert failures.record("terminal", '{"command": "pytest"}', exited=True) is Repetition.FIRST
         failures.wrote()
     assert [failures.record("terminal", "{}", exited=True) for _ in range(3)] == list(Repetition)
+
+
+@pytest.mark.parametrize("rate", [-1, float("nan"), float("inf")])
+def test_a_price_that_would_defeat_a_budget_is_refused(rate):
+    with pytest.raises(ValueError, match="0 or more"):
+        Price.usd(1, 1, cache_read=rate)

@@ -251,3 +251,15 @@ async def test_a_reply_has_a_size_limit():
     async with faulty(Stream([{"content": "x" * 1_000_000}] * 9)) as (agent, server):
         failed = await failure(agent.run("go"))
     assert (failed.origin, failed.code, len(server.requests)) == (Origin.MODEL, Code.REPLY_TOO_LARGE, 1)
+
+
+@pytest.mark.rule("RN-1013")
+async def test_thought_signatures_go_back_though_the_server_repeats_its_call_ids():
+    def signed(n):
+        function = {"name": "save", "arguments": '{"key": "a"}'}
+        return Stream([{"tool_calls": [{"id": "0", "function": function, "extra_content": f"sig-{n}"}]}], "tool_calls")
+
+    async with faulty(signed(1), signed(2), text("done"), tools=[save]) as (agent, server):
+        await agent.run("go")
+    calls = [call for message in server.requests[2]["messages"] for call in message.get("tool_calls", ())]
+    assert [call.get("extra_content") for call in calls] == ["sig-1", "sig-2"]
