@@ -37,7 +37,8 @@ class Hub(FakeOpenRouter):
             return 200, json.dumps({"data": [{"id": MODEL, "supported_parameters": ["reasoning"], "pricing": pricing}]})
         if path.startswith("/api/v1/generation"):
             self.costs_asked.append(path.partition("=")[2])
-            return 200, json.dumps({"data": {"total_cost": TRUE_MICROS / 1e6}})
+            told = json.dumps({"data": {"total_cost": TRUE_MICROS / 1e6}})
+            return (200, told) if len(self.costs_asked) == 1 else (404, "{}")  # or a fault would ask for ever
         if path != "/api/v1/chat/completions":
             return super()._answer(path, key, body)
         if (who := who_asks(json.loads(body))) in self.overthinks:

@@ -6,7 +6,7 @@ from support.llm import completion, rigged
 from brabo_adapters.contracts.provider import CALLS
 from brabo_adapters.contracts.provider_server import Response
 from brabo_adapters.contracts.provider_wire import Said
-from brabo_app import Agent
+from brabo_app import Agent, TurnFailed
 from brabo_core.errors import Code
 from brabo_core.models.cost import Price
 from brabo_core.models.reasoning import Reasoning, decide_reasoning
@@ -200,3 +200,14 @@ async def test_the_row_names_the_model_that_answered_when_it_is_another(rig, ask
     agent = Agent(rig.provider, model_id=asked)
     await agent.run("Go", session="s")
     assert [entry.event.served for entry in await agent.log("s") if entry.event.type == "model.called"] == [kept]
+
+
+@pytest.mark.rule("RN-886")
+async def test_the_caller_reads_the_limit_spend_and_reset_of_a_spent_budget_after_one_call(rig):
+    facts = {"limit_usd": 25, "spend_usd": 25.01, "resets_at": "2027-02-01T00:00:00.000Z"}
+    rig.serve(Response.json({"error": {"message": "Budget limit exceeded", "metadata": facts}}, 403))
+    with pytest.raises(
+        TurnFailed, match=r"limit \$25, spent \$25.01, resets at 2027-02-01.*admin to raise it"
+    ) as failed:
+        await Agent(rig.provider, model_id=rig.subject.model).run("Go")
+    assert (failed.value.origin, failed.value.code, len(rig.sent)) == ("infra", Code.INSUFFICIENT_CREDIT, 1)

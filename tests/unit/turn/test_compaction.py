@@ -100,3 +100,10 @@ async def test_a_prompt_too_long_fails_by_name_and_does_not_spoil_its_session():
         assert (await failure(agent.run("x" * 50_000, session="s"))).code is Code.CONTEXT_LENGTH
         assert (await agent.run("shorter", session="s")).text == "done"
         assert UserMessage("x" * 50_000) not in await agent.history("s")
+
+
+async def test_compaction_is_given_up_after_three_overflows_in_a_row():
+    overflows = [each for size in (9000, 3000, 1000) for each in (TOO_LONG, text("x" * size))]
+    async with faulty(*[calling("read")] * 20, *overflows, TOO_LONG, tools=[read]) as (agent, _):
+        assert (await failure(agent.run("go", session="s"))).code is Code.CONTEXT_LENGTH
+        assert len(await events(agent, "s", Compacted)) == 3

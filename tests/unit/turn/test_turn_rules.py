@@ -263,3 +263,27 @@ async def test_thought_signatures_go_back_though_the_server_repeats_its_call_ids
         await agent.run("go")
     calls = [call for message in server.requests[2]["messages"] for call in message.get("tool_calls", ())]
     assert [call.get("extra_content") for call in calls] == ["sig-1", "sig-2"]
+
+
+@pytest.mark.rule("RN-913")
+async def test_no_call_runs_after_the_third_equal_failure_of_a_reply():
+    async with scripted(Say(*[call("broken", key="a")] * 3, call("save", key="a")), tools=[broken, save]) as (agent, _):
+        await failure(agent.run("go", session="s"))
+        assert [each.outcome for each in await events(agent, "s", ToolAnswered)] == ["failed"] * 3 + ["not_run"]
+
+
+@pytest.mark.rule("RN-990")
+async def test_queued_attachments_join_the_next_turn_in_order():
+    first, second, third = (Attachment(f"{name}.png", "image/png", b"png") for name in "abc")
+    agent = Agent(model := ScriptedModel(["seen"]))
+    await agent.queue("s", "one", attachments=[first])
+    await agent.queue("s", "two", attachments=[second])
+    await agent.run("three", session="s", attachments=[third])
+    assert model.requests[0].messages[0].attachments == (first, second, third)
+
+
+@pytest.mark.rule("RN-914")
+async def test_a_provider_with_no_control_of_reasoning_gets_only_the_headroom():
+    async with scripted("done", reasoning_budget=1000) as (agent, requests):
+        await agent.run("go")
+    assert (requests[0]["max_tokens"], "reasoning" in requests[0]) == (8192, False)
