@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from brabo_app.agent.result import PendingCall, ReasoningDelta, Result, TextDelta, TurnFailed
     from brabo_app.facade import Brabo, Project
     from brabo_app.log.entries import LogEntry
+    from brabo_app.roles.role import Role
     from brabo_app.settings import Settings
     from brabo_app.tools.mcp import McpServer
     from brabo_app.tools.own_plan import record_plan
@@ -23,6 +24,7 @@ _HOMES = {
     "brabo_app.agent.result": ("PendingCall", "ReasoningDelta", "Result", "TextDelta", "TurnFailed"),
     "brabo_app.facade": ("Brabo", "Project"),
     "brabo_app.log.entries": ("LogEntry",),
+    "brabo_app.roles.role": ("Role",),
     "brabo_app.settings": ("Settings",),
     "brabo_app.tools.mcp": ("McpServer",),
     "brabo_app.tools.own_plan": ("record_plan",),
@@ -35,7 +37,7 @@ _HOMES = {
 
 __all__ = [
     "Agent", "Attachment", "Brabo", "BraboError", "Code", "Context", "Ending", "InfraError", "LogEntry",
-    "McpServer", "Origin", "PendingCall", "Price", "Project", "ReasoningDelta", "Refusal", "Result", "Settings",
+    "McpServer", "Origin", "PendingCall", "Price", "Project", "ReasoningDelta", "Refusal", "Result", "Role", "Settings",
     "TextDelta", "Tool", "ToolCall", "ToolResult", "TurnFailed", "Usage", "record_plan",
 ]  # fmt: skip
 

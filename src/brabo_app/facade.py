@@ -1,5 +1,6 @@
 """The team's facade. The command line calls nothing else."""
 
+import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -10,11 +11,12 @@ import anyio
 from brabo_app.container import Container
 from brabo_app.project import Project
 from brabo_app.registry import Adapter, PluginProblem, Registry
-from brabo_app.settings import Settings, load_settings
+from brabo_app.settings import Settings, load_settings, real_path
 from brabo_core.errors import Refusal
 from brabo_core.ports.llm import ModelInfo
 
 if TYPE_CHECKING:
+    from brabo_app.roles.role import Role
     from brabo_app.views.doctor import Check
 
 __all__ = ["Brabo", "Project"]
@@ -27,6 +29,8 @@ class Brabo:
         self,
         model: str | None = None,
         *,
+        prompts: Mapping[str, str] | None = None,
+        roles: "Mapping[str, Role] | None" = None,
         plugins: Iterable[object] = (),
         environ: Mapping[str, str] = os.environ,
         **settings: Any,
@@ -35,14 +39,17 @@ class Brabo:
         self._environ = environ
         self.settings: Settings = load_settings(self._given, environ)
         self.container = Container(settings=self.settings, registry=Registry(plugins, environ))
+        self._roles = functools.cache(functools.partial(_team_roles, prompts or {}, roles or {}))
+        if prompts or roles:
+            self._roles()  # a mistake in them is refused here
         self._projects: dict[Path, Project] = {}
 
     def project(self, folder: str | os.PathLike[str] = ".") -> Project:
         """The project of a folder. Nothing is read or created until it is used."""
-        path = Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111 - neither call raises on a bad path
+        path = real_path(folder)
         if path not in self._projects:
             self._projects[path] = Project(
-                path, self.container, lambda run: load_settings(self._given, self._environ, run)
+                path, self.container, lambda run: load_settings(self._given, self._environ, run), self._roles
             )
         return self._projects[path]
 
@@ -83,3 +90,9 @@ class Brabo:
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
+
+
+def _team_roles(prompts: Mapping[str, str], added: "Mapping[str, Role]") -> "Mapping[str, Role]":
+    from brabo_app.roles.roles import team_roles
+
+    return team_roles(prompts, added)

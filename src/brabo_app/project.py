@@ -1,7 +1,7 @@
 """One project: running its team, reading its state, and the person's decisions."""
 
 import itertools
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from brabo_app.container import Container
 from brabo_app.log.entries import LogEntry
 from brabo_app.log.project import EVENT_TYPES, ProjectLog, stream_of
 from brabo_app.settings import Settings
+from brabo_app.views import records
 from brabo_app.views.backlog import BacklogView, backlog
 from brabo_app.views.cost import CostReport, cost_report
 from brabo_app.views.inbox import READY, Waiting, inbox
@@ -20,14 +21,18 @@ from brabo_core.delivery import reviews
 from brabo_core.delivery.tasks import Task
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
-from brabo_core.flow import commands
-from brabo_core.flow.events import Retried, RunStarted
+from brabo_core.flow import backlog_commands, commands, handoffs
+from brabo_core.flow.events import HandoffDeclined, Retried, RunStarted
+from brabo_core.flow.stages import open_offers
 from brabo_core.flow.state import ProjectState
 from brabo_core.flow.threads import agent_thread
+from brabo_core.planning.questions import Decision
 from brabo_core.ports.broker import Network
 from brabo_core.turn.messages import Attachment
 
 if TYPE_CHECKING:
+    from brabo_app.roles.role import Role
+    from brabo_app.work.chats import ChatReply
     from brabo_app.work.runs import Merge
     from brabo_app.work.team import OnAgentText, Team
 
@@ -40,10 +45,17 @@ class Project:
     Each takes `by`, the name that the log keeps, and raises `Refusal` without writing if its rule says no.
     """
 
-    def __init__(self, folder: Path, container: Container, settings: Callable[[RunStarted | None], Settings]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        container: Container,
+        settings: Callable[[RunStarted | None], Settings],
+        roles: "Callable[[], Mapping[str, Role]]",
+    ) -> None:
         self.folder = folder
         self._container = container
         self._settings = settings
+        self._roles = roles
         self._log: ProjectLog | None = None
         self._generation = 1
 
@@ -55,19 +67,20 @@ class Project:
         wait: bool = False,
         on_text: "OnAgentText | None" = None,
         on_event: Callable[[LogEntry], object] | None = None,
+        by: str = PERSON,
     ) -> Status:
         """Start on a brief, or go on, until all that is left needs the person. Cancelling it loses nothing.
 
         `auto` accepts suggestions and approves what the policy lets it, never a merge. `wait` stays for the
         person's decisions until the project is done. `on_text(agent, text)` gets replies as they stream,
-        and `on_event` each entry of the log.
+        and `on_event` each entry of the log. Whoever gives the brief (`by`) alone answers its questions.
         """
         from brabo_app.work import runs
 
         log = await self._open(must_exist=brief is None)
         if brief is not None and log.state.trunk and not (self.folder / ".git").exists():
             log = ProjectLog(log.store, project_id(self.folder, self._generation + 1))
-        await runs.run(self._team(log, on_text), self._container, brief, on_event, auto=auto, wait=wait)
+        await runs.run(self._team(log, on_text), self._container, brief, on_event, auto=auto, wait=wait, by=by)
         return await self.status()
 
     async def status(self) -> Status:
@@ -79,6 +92,16 @@ class Project:
 
     async def backlog(self) -> BacklogView:
         return backlog((await self._open()).state)
+
+    async def rules(self) -> Sequence[records.RuleView]:
+        return records.rules((await self._open()).state)
+
+    async def decisions(self) -> Sequence[Decision]:
+        return list((await self._open()).state.questions.decisions)
+
+    async def questions(self, *, answered: bool = False) -> Sequence[records.QuestionView]:
+        """The open ones, and with `answered` the others too."""
+        return records.questions((await self._open()).state, answered=answered)
 
     async def cost(self) -> CostReport:
         return cost_report((await self._open()).state)
@@ -97,7 +120,8 @@ class Project:
     async def diff(self, task: str) -> str:
         """The diff of a task's pull request, by the task's id or the pull request's number."""
         log = await self._open()
-        if not (found := reviews.find_task(log.state.tasks, task)).pull_request:
+        found = log.state.proposals.referred_to(task) or reviews.find_task(log.state.tasks, task)
+        if not found.pull_request:
             raise Refusal("no_pull_request", f"{found.id} has no pull request yet.")
         host = self._container.git_host(Places(log.project, self.folder, self._container.settings()).repository)
         diff: str = await host.diff(found.pull_request)
@@ -105,27 +129,88 @@ class Project:
 
     async def answer(self, question: str, text: str | None = None, *, by: str = PERSON) -> None:
         """With no text, accept the suggestion."""
-        await self._decide(lambda state: state.questions.answer(question, text), by)
+        await self._decide(lambda state: state.questions.answer(question, text, by), by)
 
     async def approve(self, id: str, *, by: str = PERSON) -> None:
-        """Approve an action, or with `"ready"` send the Creative's rules on to the PO."""
-        if id.lower() == READY:
-            await self._decide(lambda state: [commands.confirm_ready(state)], by)
-        else:
-            await self._decide(lambda state: commands.decide_action(state, id, True, by), by)
+        """Approve an action, accept an offered handoff, or with `"ready"` send the Creative's rules on to the PO."""
+
+        def approve(state: ProjectState) -> Sequence[Event]:
+            if id in open_offers(state):
+                return [handoffs.hand_off(state, id, [id])]
+            return (
+                [commands.confirm_ready(state)] if id.lower() == READY else commands.decide_action(state, id, True, by)
+            )
+
+        await self._decide(approve, by)
 
     async def deny(self, id: str, reason: str = "", *, by: str = PERSON) -> None:
         """The reason goes back to whoever proposed it."""
-        if id.lower() == READY:
-            await self.chat("creative", reason, by=by)
-        else:
-            await self._decide(lambda state: commands.decide_action(state, id, False, by, reason), by)
 
-    async def chat(self, agent: str, text: str, *, attachments: Sequence[Attachment] = (), by: str = PERSON) -> None:
-        """Leave a message for the next turn of a planning agent."""
-        log = await self._open()
-        thread = agent_thread(log.state.session_id, agent)
-        await log.write(lambda state: [commands.queue_message(state, agent, text, tuple(attachments))], thread, by)
+        def deny(state: ProjectState) -> Sequence[Event]:
+            if id in open_offers(state):
+                return [HandoffDeclined(id, reason)]
+            return commands.decide_action(state, id, False, by, reason)
+
+        await (self.send("creative", reason, by=by) if id.lower() == READY else self._decide(deny, by))
+
+    async def send(self, agent: str, text: str, *, attachments: Sequence[Attachment] = (), by: str = PERSON) -> None:
+        """Leave a message for an active agent's next turn, and return at once."""
+        await self._tell(agent, lambda state: [handoffs.queue_message(state, agent, text, tuple(attachments))], by)
+
+    async def chat(
+        self, agent: str, text: str, *, attachments: Sequence[Attachment] = (), by: str = PERSON
+    ) -> "ChatReply":
+        """`send`, then wait for the reply. During a turn, the message waits for that turn's end."""
+        from brabo_app.work import chats
+
+        team = self._team(await self._open())
+        return await chats.chat(
+            team, agent, lambda state: [handoffs.queue_message(state, agent, text, tuple(attachments))], by
+        )
+
+    async def continue_turn(self, agent: str, *, by: str = PERSON) -> "ChatReply":
+        """Go on with a turn that hit a cap, was cut, failed or was stopped."""
+        from brabo_app.work import chats
+
+        return await chats.chat(self._team(await self._open()), agent, lambda state: [handoffs.go_on(state, agent)], by)
+
+    async def stop(self, agent: str, *, by: str = PERSON) -> None:
+        """Stop an agent's turn. What it has recorded stays."""
+        await self._tell(agent, lambda state: [handoffs.stop_turn(state, agent)], by)
+
+    async def hand_off(self, agent: str, *, by: str = PERSON) -> None:
+        """Bring in `staff`, `ux-designer`, `infra`, or a role that the host added."""
+        conversing = [name for name, role in self._roles().items() if not role.must_finish_with]
+        await self._decide(lambda state: [handoffs.hand_off(state, agent, conversing)], by)
+
+    async def consult(self, agent: str, text: str, *, session: str | None = None, by: str = PERSON) -> "ChatReply":
+        """Talk to any role, active or not, in a session that can read the project and change nothing."""
+        from brabo_app.work import chats
+
+        return await chats.consult(self._team(await self._open(must_exist=False)), agent, text, session, by)
+
+    async def promote_story(self, story: str, *, by: str = PERSON) -> None:
+        await self._decide(lambda state: state.backlog.promote(story), by)
+
+    async def edit_story(
+        self, story: str, *, title: str = "", description: str = "", question: str = "", by: str = PERSON
+    ) -> None:
+        """A ready story needs the id of an answered question."""
+        texts = {"title": title, "description": description}
+        await self._decide(lambda state: backlog_commands.update_story(state, story, question, **texts), by)
+
+    async def archive_story(self, story: str, reason: str, *, by: str = PERSON) -> None:
+        await self._decide(lambda state: [backlog_commands.archive_story(state, story, reason)], by)
+
+    async def rebuild_docs(self) -> Sequence[str]:
+        """Write `docs/<agent>/` again from the log. Returns the files that were left alone, each with why."""
+        from brabo_app.work.projection import project_artifacts
+
+        team = self._team(await self._open())
+        if not team.state.trunk:
+            raise Refusal("too_early", "The folder has not been set up yet; let the Creative run first.")
+        async with team.hold("docs"):
+            return (await project_artifacts(team, rebuild=True)).skipped
 
     async def merge(self, task: str, *, commit: str | None = None, by: str = PERSON) -> "Merge":
         """Merge a reviewed pull request and fast-forward the folder. With `commit`, only if that is its head."""
@@ -135,18 +220,26 @@ class Project:
 
     async def reject(self, task: str, comment: str, *, by: str = PERSON) -> None:
         """Send a pull request back to its developer. It spends no correction."""
-        await self._take(task, lambda found: reviews.reject(found, comment), by)
+        from brabo_app.work.proposals import return_proposal
+
+        if proposal := (log := await self._open()).state.proposals.referred_to(task):
+            await return_proposal(self._team(log), proposal.id, comment, by)
+        else:
+            await self._take(task, lambda found: reviews.reject(found, comment), by)
 
     async def unblock(self, task: str, note: str = "", *, by: str = PERSON) -> None:
         await self._take(task, lambda found: reviews.unblock(found, note), by)
 
     async def cancel(self, task: str, reason: str = "", *, by: str = PERSON) -> None:
         """Drop a task. Its pull request is closed, and its branch stays."""
-        from brabo_app.work import runs
+        from brabo_app.work import proposals, runs
 
-        await self._take(task, lambda found: reviews.cancel(found, reason), by)
-        log = await self._open()
-        await runs.finish(self._team(log), reviews.find_task(log.state.tasks, task).id)
+        if proposal := (log := await self._open()).state.proposals.referred_to(task):
+            await proposals.close_proposal(self._team(log), proposal.id, reason, by)
+        else:
+            team = self._team(log)
+            await self._take(task, lambda found: reviews.cancel(found, reason), by)
+            await runs.finish(team, reviews.find_task(log.state.tasks, task).id)
 
     async def retry(self, *, by: str = PERSON) -> None:
         """Have a run that is going take up whatever failed or hit a cap. A new run does so by itself."""
@@ -158,7 +251,7 @@ class Project:
                 raise Refusal(
                     "no_sandbox", "The sandbox has not started yet; you will be asked if it needs the network."
                 )
-            return [evolve(state.sandbox, network=Network.EGRESS if granted else Network.NONE)]
+            return [evolve(state.sandbox, network=Network.EGRESS if granted else Network.NONE, refused=not granted)]
 
         await self._decide(change, by)
 
@@ -169,13 +262,23 @@ class Project:
 
         await self._decide(take, by)
 
+    async def _tell(self, agent: str, rule: Callable[[ProjectState], Sequence[Event]], by: str) -> None:
+        log = await self._open()
+        await log.write(rule, agent_thread(log.state.session_id, agent), by)
+
     async def _decide(self, rule: Callable[[ProjectState], Sequence[Event]], by: str) -> None:
         await (await self._open()).write(rule, actor=by)
 
     def _team(self, log: ProjectLog, on_text: "OnAgentText | None" = None) -> "Team":
         from brabo_app.work.team import Team
 
-        return Team.wire(self._container, log, Places(log.project, self.folder, self._settings(log.state.run)), on_text)
+        return Team.wire(
+            self._container,
+            log,
+            Places(log.project, self.folder, self._settings(log.state.run)),
+            self._roles(),
+            on_text,
+        )
 
     async def _open(self, *, must_exist: bool = True) -> ProjectLog:
         store = self._container.store()

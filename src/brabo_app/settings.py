@@ -2,6 +2,8 @@
 
 import functools
 import math
+import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -79,6 +81,10 @@ class Settings:
             ]
             if rates and (model.input is None or model.output is None or not all(0 <= r < math.inf for r in rates)):
                 raise Refusal("invalid_setting", f"The price of {name} needs input and output, and no rate below 0.")
+        if re.search(r"(?i)[?&][^=&]*(key|token|secret|sig|password|auth)[^=&]*=", self.base_url):
+            raise Refusal(
+                "invalid_setting", "base_url is kept in the log, so no key may be in it; use the key's variable."
+            )
         if self.language:
             check_language(self.language)
 
@@ -107,7 +113,7 @@ class Settings:
 
 def load_settings(given: Layer, environ: Mapping[str, str], last_run: RunStarted | None = None) -> Settings:
     """Only the person's own files are read: nothing in a project's repository can change a setting."""
-    home = Path(given.get("home") or environ.get("BRABO_HOME") or _default_home()).expanduser().resolve()
+    home = real_path(given.get("home") or environ.get("BRABO_HOME") or _default_home())
     from_environment = {name: value for name in _FROM_ENVIRONMENT if (value := environ.get(f"BRABO_{name.upper()}"))}
     layers = (_read_file(home / SETTINGS_FILE), from_environment, _remembered(last_run), given, {"home": home})
     merged = functools.reduce(_overlay, layers)
@@ -116,6 +122,11 @@ def load_settings(given: Layer, environ: Mapping[str, str], last_run: RunStarted
             "invalid_setting", f"Unknown setting {min(unknown)!r}; known: {', '.join(fields_dict(Settings))}."
         )
     return Settings(**{name: _typed(name, value) for name, value in merged.items()})
+
+
+def real_path(path: str | os.PathLike[str]) -> Path:
+    """Unlike pathlib's own, these do not raise on a bad path; whoever uses it names the problem."""
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
 
 
 def _overlay(lower: Layer, higher: Layer) -> Layer:

@@ -18,7 +18,18 @@ from support import absent
 BRIEF = "Count things."
 TESTS = "python3 -m unittest discover"
 MODEL = "openai-compatible:scripted"
-_ROLES = {"Creative": "creative", "Product Owner": "po", "Architect": "architect", "Dev Lead": "dev-lead"}
+_ROLES = {
+    "write the CI workflow": "infra-workflows",
+    "Creative": "creative",
+    "Product Owner": "po",
+    "UX Designer": "ux-designer",
+    "Architect": "architect",
+    "Staff": "staff",
+    "Infra Lead": "infra",
+    "Dev Lead": "dev-lead",
+    "AppSec": "appsec",
+    "lawyer": "legal",
+}
 
 
 @functools.cache
@@ -107,7 +118,24 @@ class Team:
         self.places.permissions.write_text(json.dumps(unsandboxed | lists))
 
     async def run(self):
-        return await self.project.run(BRIEF, auto=True)
+        status = await self.project.run(BRIEF, auto=True)
+        assert status.outcome != "unfinished", "a project is always done, due or in the inbox"
+        return status
+
+    async def plan_waits(self):
+        """Up to the plan, with every story still a draft."""
+        await self.project.run(BRIEF)
+        await self.project.approve("ready")
+        return await self.project.run()
+
+    async def tools_say(self, agent, *calls):
+        """Have an active agent make these calls in one reply, and return their results."""
+        self.says[agent] = [Say(*calls), Say("Done.")]
+        await self.project.chat(agent, "Go on.")
+        return self.told(agent, "tool")[-len(calls) :]
+
+    def tool_names(self, who):
+        return {tool["function"]["name"] for tool in self.requests(who)[-1].get("tools", ())}
 
     async def finish(self):
         status = await self.run()
@@ -174,11 +202,14 @@ class Team:
         role, _, task = who.partition(" ")
         if role == "qa":
             return Say(call("emit_qa_verdict", verdict="approved", summary="Fine."))
+        last = str(messages[-1]["content"])
         if role == "dev":
-            return work(passing_test(task, f"pass  # after {len(messages)}"))[messages[-1]["role"] == "tool"]
+            reports = messages[-1]["role"] == "tool" and not re.search("interrupted|no command has exited", last)
+            return work(passing_test(task, f"pass  # after {len(messages)}"))[reports]
         if role == "dev-lead":
             return Say(self.plan())
-        if any(message["role"] == "assistant" for message in messages):
+        has_spoken = any(message["role"] == "assistant" for message in messages) and "was interrupted" not in last
+        if role not in ("creative", "po", "architect") or has_spoken:
             return Say("That is my part.")
         return Say(
             *{"creative": [rule("Things are counted")], "po": self.backlog(), "architect": self.architecture()}[role]

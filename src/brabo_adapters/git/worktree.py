@@ -94,7 +94,7 @@ class Workspace:
         unresolved = tuple(sorted(marked | self._with_markers(tree, state.conflicts)))
         files = diffs.changed_files(git, state.head, tree)
         self._save(evolve(state, staged=tree, unresolved=unresolved))
-        return Staged(tuple(map(printable, files)), added, left_out, unresolved)
+        return Staged(tuple(map(printable, files)), added, left_out, unresolved, patch.decode(errors="replace"))
 
     def commit(self, message: str, author: str) -> str:
         state = self._required_state()

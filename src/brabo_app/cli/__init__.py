@@ -2,7 +2,7 @@
 
 import click
 
-from brabo_app.cli import deciding, machine, reading, running
+from brabo_app.cli import deciding, machine, planning, reading, running, talking
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -14,5 +14,6 @@ def main() -> None:
     """
 
 
-for _command in (*running.COMMANDS, *reading.COMMANDS, *deciding.COMMANDS, *machine.COMMANDS):
-    main.add_command(_command)
+for _module in (running, reading, deciding, talking, planning, machine):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

@@ -36,12 +36,17 @@ def command(function: Callable[..., Awaitable[int | None]]) -> click.Command:
         except BraboError as error:
             click.echo(f"brabo: {safe(error.message)}", err=True)
             code = WRONG_USAGE if error.code in _USAGE_CODES else FAILED
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            click.echo(f"brabo: {safe(str(error))}", err=True)
+            code = FAILED
         except KeyboardInterrupt:
             code = INTERRUPTED
         sys.exit(code or DONE)
 
     summary = (function.__doc__ or "").partition("\n")[0]
-    return click.command(function.__name__, short_help=summary)(invoke)
+    return click.command(function.__name__.rstrip("_"), short_help=summary)(invoke)
 
 
 def open_brabo(**settings: Any) -> "AbstractAsyncContextManager[Brabo]":

@@ -28,10 +28,10 @@ async def answer(question: str, text: str | None, accept: bool, folder: str) -> 
 @click.argument("id", required=False)
 @dir_option
 async def approve(id: str | None, folder: str) -> None:
-    """Approve an action, such as A3, or say that the rules are `ready`. With no ID, the only one that waits."""
+    """Approve an action (A3), a handoff (infra) or the rules (ready). With no ID, the only one that waits."""
     async with open_brabo() as brabo:
         project = brabo.project(folder)
-        await project.approve(id := id or await _only(project, "approve", "approval", "ready"))
+        await project.approve(id := id or await _only(project, "approve", "approval", "handoff", "ready"))
     say(f"Approved {id}.")
 
 
@@ -108,17 +108,6 @@ async def unblock(task: str, note: str, folder: str) -> None:
 
 
 @command
-@click.argument("agent")
-@click.argument("text")
-@dir_option
-async def chat(agent: str, text: str, folder: str) -> None:
-    """Leave a message for the next turn of creative, po, architect or dev-lead."""
-    async with open_brabo() as brabo:
-        await brabo.project(folder).chat(agent, text)
-    say(f"Queued for {agent}.")
-
-
-@command
 @click.argument("state", type=click.Choice(["on", "off"]))
 @dir_option
 async def network(state: str, folder: str) -> None:
@@ -139,4 +128,4 @@ async def _only(project: "Project", verb: str, *kinds: str) -> str:
     return ids[0]
 
 
-COMMANDS = (answer, approve, deny, merge, reject, cancel, unblock, chat, network)
+COMMANDS = (answer, approve, deny, merge, reject, cancel, unblock, network)

@@ -4,9 +4,10 @@ import json
 
 from brabo_app.log.entries import LogEntry
 from brabo_core.delivery import events as task
-from brabo_core.errors import shorten
+from brabo_core.errors import Code, shorten
 from brabo_core.flow import events as flow
-from brabo_core.planning import architecture, backlog, plan, questions
+from brabo_core.planning import architecture, backlog, documents, plan, proposals, questions
+from brabo_core.planning.ids import listed
 from brabo_core.policy.ledger import BudgetNotice
 from brabo_core.turn.events import ModelCalled, Replied, TurnEnded
 
@@ -18,13 +19,21 @@ def narrate(entry: LogEntry) -> tuple[str, str]:
         case flow.RunStarted():
             return who, f"Running on {event.model}, with sandbox {event.sandbox}."
         case flow.HandoffAccepted() if who != "system":
-            return who, "The rules are ready."
+            return who, "The rules are ready." if event.to == "po" else f"{event.to} joins."
+        case proposals.Proposal():
+            return who, f"{event.id}: PR #{event.pull_request}, {event.title}"
+        case proposals.ProposalDecided():
+            return who, f"{event.id} is {event.status}."
+        case documents.ThreatModel():
+            return who, f"{event.story}: {len(event.threats)} threats, {len(event.requirements)} requirements."
+        case flow.ArtifactsProjected():
+            return who, listed([f"Not written: {each}" for each in event.skipped], "\n")
         case Replied():
             return who, event.text.strip()
-        case ModelCalled() if event.error and event.error != "interrupted":
+        case ModelCalled() if event.error in (Code.RATE_LIMIT, Code.TIMEOUT, Code.CONNECTION, Code.UPSTREAM):
             return who, f"A call to {event.model} failed ({event.error})."
         case TurnEnded():
-            return who, "\n".join(filter(None, [event.closing, event.failure.message if event.failure else ""]))
+            return who, event.closing  # a failure is told once, from the inbox
         case backlog.BusinessRule() | backlog.Epic() | backlog.Story() | questions.Question():
             return who, f"{event.id} {event.title}"
         case task.TaskCreated():
@@ -53,8 +62,6 @@ def narrate(entry: LogEntry) -> tuple[str, str]:
             return who, f"{event.task} merged."
         case flow.FolderAdvanced() if event.before != event.after:
             return who, f"The folder is now at {event.after[:10]}."
-        case flow.WorkFailed():
-            return who, event.message
         case BudgetNotice():
             return who, f"{event.percentage}% of the {event.scope} budget is used."
     return who, ""

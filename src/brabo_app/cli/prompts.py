@@ -1,6 +1,7 @@
 """Asking the person at the terminal, one waiting item at a time."""
 
 import os
+import select
 import sys
 import termios
 
@@ -17,6 +18,7 @@ from brabo_app.views.inbox import Waiting, WaitingKind
 from brabo_core.errors import Refusal
 
 _POLL_SECONDS = 0.1
+_PASTE_SECONDS = 0.02
 _DIFF_LINES_AT_FIRST = 120
 
 
@@ -66,26 +68,30 @@ class Prompter:
         match item.kind:
             case WaitingKind.QUESTION:
                 answer = await self._line(
-                    item, "Your answer" + " (Enter accepts the suggestion)" * bool(item.suggestion)
+                    item, 'Your answer, or "later"' + " (Enter accepts the suggestion)" * bool(item.suggestion)
                 )
+                if answer.lower() == "later":
+                    raise _Later
                 await project.answer(id, answer or None)
             case WaitingKind.READY:
                 if await self._choice(item, "yes", "change") == "yes":
                     await project.approve(id)
                 else:
-                    await project.chat("creative", await self._line(item, "What should change"))
+                    await project.send("creative", await self._line(item, "What should change"))
             case WaitingKind.APPROVAL:
                 if await self._choice(item, "yes", "no") == "yes":
                     await project.approve(id)
                 else:
                     await project.deny(id, await self._line(item, "Why not"))
+            case WaitingKind.HANDOFF:
+                await (project.approve if await self._choice(item, "yes", "no") == "yes" else project.deny)(id)
             case WaitingKind.MERGE:
                 await self._review(item)
             case WaitingKind.BLOCKED:
                 if await self._choice(item, "unblock", "cancel the task") == "unblock":
                     await project.unblock(id, await self._line(item, "A note for the developer"))
                 else:
-                    await project.cancel(id)
+                    await self._cancel(item)
             case _:
                 await self._choice(item, "retry")
                 await project.retry()
@@ -97,13 +103,18 @@ class Prompter:
             self._console.print(Syntax(safe("\n".join(shown)), "diff", theme="ansi_dark", word_wrap=True))
             if len(shown) < len(lines):
                 self._console.print(f"… {len(shown)} of {len(lines)} lines; d shows them all.", style="dim")
-            choice, shown = await self._choice(item, "merge", "diff", "reject", "cancel the task"), lines
+            choice, shown = await self._choice(item, "merge", "diff", "reject", "cancel it"), lines
         if choice == "merge":
             if problem := (await self._project.merge(item.id, commit=item.commit)).problem:
                 self._console.print(Text(safe(problem), "red"))
         elif choice == "reject":
             await self._project.reject(item.id, await self._line(item, "What should change"))
         else:
+            await self._cancel(item)
+
+    async def _cancel(self, item: Waiting) -> None:
+        self._console.print(f"Drop {item.id} for good?")
+        if await self._choice(item, "yes", "no") == "yes":
             await self._project.cancel(item.id)
 
     async def _choice(self, item: Waiting, *choices: str) -> str:
@@ -125,5 +136,9 @@ class Prompter:
                 if not (line := os.read(sys.stdin.fileno(), 65536)):
                     self._console.print()
                     raise _Later
+                while select.select([sys.stdin], [], [], _PASTE_SECONDS)[0] and (
+                    more := os.read(sys.stdin.fileno(), 65536)
+                ):
+                    line += more
                 return line.decode(errors="replace").strip()
         raise Refusal("decided_elsewhere", "It has been decided elsewhere.")

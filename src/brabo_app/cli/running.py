@@ -1,6 +1,6 @@
 """`brabo run` and `brabo demo`."""
 
-import sys
+import os
 from typing import Any
 
 import click
@@ -37,7 +37,7 @@ async def run(brief: str | None, brief_file: Any, folder: str, auto: bool, **set
     if brief is not None and brief_file:
         raise click.UsageError("Give the brief as an argument or with --brief-file, not both.")
     async with open_brabo(**settings) as brabo:
-        interactive = sys.stdin.isatty() and sys.stdout.isatty()
+        interactive = os.isatty(0) and os.isatty(1)
         brief = _read_brief(brief_file) if brief_file else brief
         return await watch_run(brabo.project(folder), folder, brief, auto=auto, interactive=interactive)
 

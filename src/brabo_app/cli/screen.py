@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import click
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.rule import Rule
@@ -58,7 +59,7 @@ class Screen:
             row.add_row(Text(who), Text(safe(said)))
             self.console.print(row)
         else:
-            self.console.out(f"{who:<{_NAME_WIDTH}} " + safe(said).replace("\n", "\n" + " " * (_NAME_WIDTH + 1)))
+            click.echo(f"{who:<{_NAME_WIDTH}} " + safe(said).replace("\n", "\n" + " " * (_NAME_WIDTH + 1)))
 
     @contextmanager
     def live(self) -> Iterator[None]:

@@ -13,6 +13,7 @@ from brabo_app.concurrency import first_failure
 from brabo_app.log.entries import LogEntry
 from brabo_app.project import Project
 from brabo_core.delivery.tasks import TaskStatus
+from brabo_core.errors import BraboError
 
 
 async def watch_run(project: Project, folder: str, brief: str | None, *, auto: bool, interactive: bool) -> int:
@@ -49,9 +50,13 @@ async def watch_run(project: Project, folder: str, brief: str | None, *, auto: b
 
 async def _report(project: Project, folder: str, *, auto: bool) -> int:
     status = await project.status()
+    if status.outcome == "failed" and not status.spend.usage.tokens:  # the key or the model is wrong
+        raise BraboError("no_answer", status.inbox[0].title)
     if status.outcome == "done":
-        merged = sum(task.status is TaskStatus.DONE for task in status.tasks)
-        say(f"\nDone: {merged} of {len(status.tasks)} tasks are in {status.folder}. Spend: {text.spend(status.spend)}.")
+        merged = sum(task.status is TaskStatus.DONE and bool(task.pull_request) for task in status.tasks)
+        unneeded = sum(task.status is TaskStatus.DONE for task in status.tasks) - merged
+        counts = f"{merged} of {len(status.tasks)} tasks merged" + f", {unneeded} needed no change" * bool(unneeded)
+        say(f"\nDone: {counts}, in {status.folder}. Spend: {text.spend(status.spend)}.")
         say(f"To set it up and test it, there:\n{textwrap.indent(status.commands, '    ')}")
         return DONE
     say(f"\n{'Failed' if status.outcome == 'failed' else 'Waiting for you'}:\n\n{text.inbox(status.inbox, folder)}")

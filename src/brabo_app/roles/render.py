@@ -3,16 +3,17 @@
 from collections.abc import Collection, Iterable
 
 from brabo_core.delivery.tasks import Task, TaskStatus
-from brabo_core.errors import shorten
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.architecture import Contract, Module
 from brabo_core.planning.backlog import BusinessRule, Story
+from brabo_core.planning.decisions import decision_line
+from brabo_core.planning.documents import Prototype, Rfc, ThreatModel
 from brabo_core.planning.ids import listed
 from brabo_core.planning.plan import Plan
+from brabo_core.planning.proposals import ProposalStatus
 
 MAX_LINES = 200
 MAX_DECISIONS = 30
-MAX_DECISION_CHARACTERS = 1500
 
 
 def sections(**parts: str) -> str:
@@ -30,14 +31,30 @@ def rules(items: Iterable[BusinessRule]) -> str:
 
 def decisions(state: ProjectState) -> str:
     """The latest first, so that a cap drops the oldest."""
-    return lines(
-        (
-            f"- {shorten(each.context, MAX_DECISION_CHARACTERS)} → {shorten(each.choice, MAX_DECISION_CHARACTERS)}"
-            + (" (the person's word)" if each.by_person else "")
-            for each in reversed(state.questions.decisions)
-        ),
-        MAX_DECISIONS,
-    )
+    recorded = state.questions.decisions
+    return lines(map(decision_line, reversed(recorded)), MAX_DECISIONS)
+
+
+def rfc(item: Rfc) -> str:
+    options = (f"- {option.name}: {option.trade_offs}" for option in item.options)
+    return "\n".join([f"RFC {item.title}: {item.problem}", *options, f"Recommended: {item.recommendation}"])
+
+
+def prototype(item: Prototype | None) -> str:
+    if item is None:
+        return ""
+    screens = (f"{screen.name}: {screen.content} States: {screen.states}" for screen in item.screens)
+    return lines([*screens, *(f"Flow: {flow}" for flow in item.flows)])
+
+
+def security(model: ThreatModel | None) -> str:
+    return lines(f"- {requirement}" for requirement in (model.requirements if model else ()))
+
+
+def adrs(state: ProjectState) -> str:
+    adrs = state.proposals.adrs
+    replaced = {each.supersedes: f"superseded by {each.id}" for each in adrs if each.status is ProposalStatus.MERGED}
+    return lines(f"{each.id} {each.slug} [{replaced.get(each.slug, each.status)}] {each.title}" for each in adrs)
 
 
 def story(item: Story) -> str:
@@ -61,7 +78,8 @@ def backlog(state: ProjectState) -> str:
         if own and not any(task.unfinished for task in own):
             finished.append(f"{each.id} {each.title} [finished]")
             continue
-        links = f"Epic {each.epic}; rules {', '.join(each.rules)}; modules {', '.join(each.modules) or 'none yet'}"
+        standing, modules = "Ready" if each.ready else "Draft", ", ".join(each.modules) or "none yet"
+        links = f"{standing}; epic {each.epic}; rules {', '.join(each.rules)}; modules {modules}"
         in_full.append("\n".join([story(each), links, *(f"  {task_line(task)}: {task.description}" for task in own)]))
     epics = lines(f"{epic.id} {epic.title}" for epic in state.backlog.epics.values())
     return "\n\n".join(filter(None, [epics, listed(in_full, "\n\n", MAX_LINES), lines(finished)]))

@@ -1,36 +1,43 @@
-"""The team."""
+"""The team, with a host's own prompts and roles."""
 
 import functools
+import re
+from collections.abc import Mapping
 from importlib import resources
 
-from attrs import frozen
+from attrs import evolve
 
-from brabo_app.tools import architecture, backlog, execution_plan, outcomes, workspace
+from brabo_app.roles.role import Role
+from brabo_app.tools import architecture, artifacts, backlog, execution_plan, infra, outcomes, questions, workspace
+from brabo_app.tools.hosted import under_policy
 from brabo_app.tools.own_plan import record_plan
 from brabo_app.tools.tool import Tool
+from brabo_core.errors import Refusal
+from brabo_core.flow.threads import QA
 
-_READING = (workspace.READ_FILE, workspace.SEARCH_WORKSPACE)
-_CONVERSING = (backlog.EMIT_ARTIFACT, backlog.DECLARE_OPEN_QUESTION)
+_NAME = re.compile(r"(?!dev-|qa-|(?:person|system|autopilot|policy|secops|ready)$)[a-z][a-z-]{0,30}")
 
 
-@frozen
-class Role:
-    prompts: tuple[str, ...]
-    tools: tuple[Tool, ...]
-    max_steps: int
-    must_finish_with: tuple[str, ...] = ()
-    output_tokens: int = 8192
+def team_roles(prompts: Mapping[str, str], added: Mapping[str, Role]) -> dict[str, Role]:
+    roles = _built_in()
+    for name, role in added.items():
+        if name in roles or not _NAME.fullmatch(name) or role.must_finish_with:
+            rule = "A new role converses, and has a name of its own in lower-case letters and hyphens"
+            raise Refusal("invalid_role", f"{rule}; {name!r} does not. To change a built-in one, pass prompts=.")
+        roles[name] = evolve(role, tools=(*map(under_policy, role.tools), *_EVERY_ADVISER))
+    for name, text in prompts.items():
+        if name not in roles:
+            raise Refusal("invalid_role", f"There is no role {name!r} to give a prompt to: {', '.join(roles)}.")
+        roles[name] = evolve(roles[name], instructions=text)
+    for name, role in roles.items():
+        if len({tool.name for tool in role.tools}) < len(role.tools):
+            raise Refusal("invalid_role", f"The role {name} has two tools of one name.")
+    return {name: _with_team_prompt(role) for name, role in roles.items()}
 
-    @property
-    def instructions(self) -> str:
-        return "\n\n".join(map(_prompt, self.prompts))
 
-    @property
-    def reads_code(self) -> bool:
-        return workspace.READ_FILE in self.tools
-
-    def tools_by_name(self, *, with_workspace: bool) -> dict[str, Tool]:
-        return {tool.name: tool for tool in self.tools if with_workspace or tool not in _READING}
+def _with_team_prompt(role: Role) -> Role:
+    shared = [] if role.must_finish_with else ["team", *["asking"] * (questions.ASKING[0] in role.tools)]
+    return evolve(role, instructions="\n\n".join([role.instructions, *map(_prompt, shared)]))
 
 
 @functools.cache
@@ -38,40 +45,59 @@ def _prompt(name: str) -> str:
     return (resources.files(__package__) / "prompts" / f"{name}.md").read_text(encoding="utf-8").strip()
 
 
-PLANNERS = {
-    "creative": Role(("creative", "team"), _CONVERSING, max_steps=12),
-    "po": Role(
-        ("po", "team"),
-        (backlog.READ_BACKLOG, backlog.CREATE_EPIC, backlog.CREATE_STORY, backlog.CREATE_TASK, *_CONVERSING),
-        max_steps=12,
-    ),
-    "architect": Role(
-        ("architect", "team"), (*architecture.TOOLS, backlog.READ_BACKLOG, *_READING, *_CONVERSING), max_steps=14
-    ),
-    "dev-lead": Role(
-        ("dev-lead", "team"),
-        (execution_plan.PROPOSE, backlog.CREATE_TASK, backlog.READ_BACKLOG, *_READING, *_CONVERSING),
-        max_steps=14,
-    ),
-}
-DEVELOPER = Role(
-    ("developer",),
-    (
-        *_READING,
-        workspace.WRITE_FILE,
-        workspace.EDIT_FILE,
-        workspace.TERMINAL,
-        Tool.of(record_plan),
-        outcomes.REPORT_DONE,
-        outcomes.REPORT_BLOCKED,
-    ),
-    max_steps=60,
-    must_finish_with=("report_done", "report_blocked"),
+_PLAN = Tool.of(record_plan)
+_EVERY_ADVISER = (backlog.READ_BACKLOG, artifacts.EMIT_DECISION, questions.LIST_DECISIONS, _PLAN)
+_ASKER = (*questions.ASKING, *_EVERY_ADVISER)
+_OWNS_RULES = (
+    artifacts.EMIT_ARTIFACT,
+    *backlog.RULE_TOOLS,
+    questions.ASK_STRUCTURED,
+    *questions.ASKING,
+    questions.LIST_DECISIONS,
+    _PLAN,
 )
-QA_AUTOMATION = Role(
-    ("qa",),
-    (*_READING, workspace.TERMINAL, outcomes.EMIT_QA_VERDICT),
-    max_steps=60,
-    must_finish_with=("emit_qa_verdict",),
-    output_tokens=4096,
-)
+_IN_A_WORKTREE = (*workspace.READING, workspace.TERMINAL, questions.LIST_DECISIONS, _PLAN)
+
+
+def _built_in() -> dict[str, Role]:
+    return {
+        "creative": Role(_prompt("creative"), _OWNS_RULES, 12),
+        "po": Role(_prompt("po"), (*backlog.PO_TOOLS, backlog.READ_BACKLOG, *_OWNS_RULES), 12),
+        "ux-designer": Role(_prompt("ux-designer"), (artifacts.PROPOSE_PROTOTYPE, *_EVERY_ADVISER)),
+        "architect": Role(
+            _prompt("architect"), (*architecture.TOOLS, artifacts.EMIT_INSIGHT, *_ASKER), reads_code=True
+        ),
+        "staff": Role(_prompt("staff"), (artifacts.PROPOSE_RFC, *_EVERY_ADVISER), reads_code=True),
+        "infra": Role(
+            _prompt("infra"),
+            (*infra.LEAD_TOOLS, backlog.READ_BACKLOG, questions.LIST_DECISIONS, _PLAN),
+            reads_code=True,
+        ),
+        "infra-workflows": Role(
+            _prompt("infra-workflows"), infra.HELPER_TOOLS, 8, must_finish_with=("emit_infra_delegation_result",)
+        ),
+        "dev-lead": Role(
+            _prompt("dev-lead"),
+            (*execution_plan.TOOLS, backlog.UPDATE_TASK, architecture.LIST_ADRS, *_ASKER),
+            reads_code=True,
+        ),
+        "appsec": Role(
+            _prompt("appsec"),
+            (artifacts.EMIT_THREAT_MODEL, _PLAN),
+            reads_code=True,
+            must_finish_with=("emit_threat_model",),
+        ),
+        "developer": Role(
+            _prompt("developer"),
+            (*_IN_A_WORKTREE, workspace.WRITE_FILE, workspace.EDIT_FILE, outcomes.REPORT_DONE, outcomes.REPORT_BLOCKED),
+            60,
+            must_finish_with=("report_done", "report_blocked"),
+        ),
+        QA: Role(
+            _prompt(QA),
+            (*_IN_A_WORKTREE, outcomes.EMIT_QA_VERDICT),
+            60,
+            must_finish_with=("emit_qa_verdict",),
+            output_tokens=4096,
+        ),
+    }

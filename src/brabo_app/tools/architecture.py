@@ -1,14 +1,28 @@
 """The Architect's tools."""
 
+from pathlib import Path
+
 from attrs import frozen
 
+from brabo_app.roles import render
 from brabo_app.tools.tool import Context, Tool
+from brabo_app.work.proposals import open_proposal
 from brabo_app.work.seat import Seat
+from brabo_core.delivery.edits import encoded
+from brabo_core.errors import Refusal
 from brabo_core.flow import commands
 from brabo_core.flow.obligations import owed_by
+from brabo_core.flow.state import ProjectState
 from brabo_core.planning.architecture import Contract, Module
+from brabo_core.planning.c4 import C4Context, Outsider
+from brabo_core.planning.ids import MAX_ITEMS, MAX_TITLE_CHARACTERS, checked_text
+from brabo_core.planning.infra import Route
+from brabo_core.planning.proposals import ADR_FOLDER, adr_text
+from brabo_core.planning.routes import undeclared_routes
 from brabo_core.ports.broker import Network
 from brabo_core.turn.prose import Prose
+
+_MAX_ROUTE_WARNINGS = 10
 
 
 @frozen
@@ -34,7 +48,9 @@ async def assign_story_modules(stories: list[_StoryModules], at: Context[Seat]) 
 async def declare_module_contracts(contracts: list[Contract], at: Context[Seat]) -> str:
     """Record what every module exposes, replacing all earlier contracts. A signature takes up to 300 characters."""
     await at.value.create(lambda state: state.architecture.declare_contracts(contracts))
-    return _recorded(at)
+    missing = undeclared_routes(at.value.team.state.backlog.stories.values(), contracts)
+    warning = f"\nThe stories cite routes that no contract declares:\n{render.lines(missing, _MAX_ROUTE_WARNINGS)}"
+    return _recorded(at) + (warning if missing else "")
 
 
 async def choose_project_image(image: str, network: Network, rationale: Prose, at: Context[Seat]) -> str:
@@ -43,14 +59,69 @@ async def choose_project_image(image: str, network: Network, rationale: Prose, a
     return _recorded(at) + (" With no network, nothing can be installed." if network is Network.NONE else "")
 
 
+async def route_modules_to_infra(routes: list[Route], notes: Prose, at: Context[Seat]) -> str:
+    """Bring in Infra, for a Dockerfile, a compose file and CI. Give each module that is deployed a candidate image.
+
+    Args:
+        notes: What Infra cannot guess: the command that starts it, its port, its variables and its data.
+    """
+    await at.value.create(lambda state: commands.route_modules(state, routes, notes))
+    return "Recorded. Infra follows you."
+
+
+async def create_c4_diagram(system: Prose, outsiders: list[Outsider], at: Context[Seat]) -> str:
+    """Draw the system among those who deal with it. The containers come from the module map."""
+
+    def checked(state: ProjectState) -> C4Context:
+        if not state.architecture.modules or len(outsiders) > MAX_ITEMS:
+            raise Refusal("invalid_diagram", f"Record the module map first, and name at most {MAX_ITEMS} outsiders.")
+        for outsider in outsiders:
+            state.architecture.module(outsider.module)
+        return C4Context(checked_text(system, "system", MAX_TITLE_CHARACTERS), tuple(outsiders))
+
+    await at.value.create(checked)
+    return "Recorded."
+
+
+async def propose_adr(
+    title: Prose, context: Prose, decision: Prose, consequences: Prose, at: Context[Seat], supersedes: str = ""
+) -> str:
+    """Open a pull request with an ADR, for the person to merge.
+
+    Args:
+        supersedes: The slug of the merged ADR that it replaces.
+    """
+    seat, name = at.value, " ".join(checked_text(title, "title", MAX_TITLE_CHARACTERS).split())
+    draft = seat.team.state.proposals.draft_adr(name, supersedes)
+    parts = {"context": context, "decision": decision, "consequences": consequences}
+    text = adr_text(draft, *(checked_text(part, what) for what, part in parts.items()))
+
+    async def contents(_: Path) -> dict[str, bytes]:
+        return {f"{ADR_FOLDER}/{draft.slug}.md": encoded(text)}
+
+    opened = await open_proposal(seat, at.call_id, draft, contents, decision)
+    await seat.create(lambda _: opened)
+    return f"{opened.id} is open as PR #{opened.pull_request}. It holds only once the person has merged it."
+
+
+async def list_proposed_adrs(at: Context[Seat]) -> str:
+    """Every ADR, with its slug and whether it is open, merged or superseded."""
+    return render.adrs(at.value.team.state) or "No ADR has been proposed."
+
+
 def _recorded(at: Context[Seat]) -> str:
     owed = owed_by("architect", at.value.team.state)
     return f"Recorded. Still to record: {'; '.join(owed)}." if owed else "Recorded. Your part is complete."
 
 
+LIST_ADRS = Tool.of(list_proposed_adrs, read_only=True)
 TOOLS = (
     Tool.of(create_module_map, records="module map"),
     Tool.of(assign_story_modules, records="module assignment"),
     Tool.of(declare_module_contracts, records="contract set"),
     Tool.of(choose_project_image, records="image decision"),
+    Tool.of(route_modules_to_infra, records="module routing"),
+    Tool.of(create_c4_diagram, records="C4 diagram"),
+    Tool.of(propose_adr, records="ADR"),
+    LIST_ADRS,
 )

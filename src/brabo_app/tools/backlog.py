@@ -1,61 +1,40 @@
-"""The tools for rules, questions and the backlog."""
+"""The tools for rules, stories and tasks."""
 
-from typing import Any, Literal
-
-from attrs import frozen
+from typing import Literal
 
 from brabo_app.roles import render
-from brabo_app.tools.schema import schema_of
-from brabo_app.tools.tool import Context, Tool, ToolOutput
-from brabo_app.tools.values import build, builder_of
+from brabo_app.tools.tool import Context, Tool
 from brabo_app.work.seat import Seat
-from brabo_core.flow import commands
-from brabo_core.planning.questions import record_decision
-from brabo_core.turn.arguments import coerce_arguments
-from brabo_core.turn.prose import Prose
+from brabo_core.errors import Refusal
+from brabo_core.flow import backlog_commands, handoffs
+from brabo_core.flow.obligations import owed_by
+from brabo_core.planning.backlog import Story
+from brabo_core.turn.prose import NO_TEXT, Prose
 
 
-@frozen
-class _Rule:
-    title: Prose
-    description: Prose
+async def list_business_rules(at: Context[Seat]) -> str:
+    """The current business rules."""
+    return render.rules(at.value.team.state.backlog.rules.values()) or "There is none yet."
 
 
-@frozen
-class _Decision:
-    context: Prose
-    options: list[Prose]
-    choice: Prose
-    consequences: Prose
+async def retire_business_rule(
+    rule_id: str, reason: Prose, at: Context[Seat], replaced_by: str = "", question_id: str = ""
+) -> str:
+    """Retire a rule, citing its replacement or an answered question. Its stories switch to the replacement."""
+    await at.value.create(lambda state: backlog_commands.retire_rule(state, rule_id, reason, replaced_by, question_id))
+    return "Retired."
 
 
-async def emit_artifact(
-    type: Literal["business_rule", "decision_record"], payload: dict[str, Any], at: Context[Seat]
-) -> ToolOutput:
-    """Record a business rule or a decision.
-
-    Args:
-        payload: For business_rule: {title, description}. For decision_record: {context, options: [...], choice,
-            consequences}; developers are shown its context and choice.
-    """
-    shape = _Rule if type == "business_rule" else _Decision
-    item = build(coerce_arguments(payload, schema_of(shape)), builder_of(shape), "payload")
-    if isinstance(item, _Rule):
-        rule = await at.value.create(lambda state: state.backlog.record_rule(item.title, item.description))
-        return ToolOutput(f"Recorded {rule.id}.", records="business rule")
-    await at.value.create(lambda _: record_decision(item.context, item.options, item.choice, item.consequences))
-    return ToolOutput("Recorded.", records="decision")
-
-
-async def declare_open_question(question: Prose, at: Context[Seat], suggestion: Prose = Prose("")) -> str:  # noqa: B008
-    """Ask the person what you cannot decide.
-
-    Args:
-        question: One question, up to 500 characters.
-        suggestion: The answer that you recommend, up to 300 characters. Give one whenever you can.
-    """
-    asked = await at.value.create(lambda state: state.questions.declare(question, suggestion, at.value.agent))
-    return f"Asked as {asked.id}. The answer comes after your turn."
+async def read_backlog(at: Context[Seat]) -> str:
+    """The current rules, stories, tasks and architecture. They change outside this conversation."""
+    state = at.value.team.state
+    return render.sections(
+        business_rules=render.rules(state.backlog.rules.values()),
+        rules_with_no_story=render.lines(state.backlog.uncovered),
+        backlog=render.backlog(state) or "It is empty.",
+        module_map=render.modules(state.architecture.modules.values()),
+        contracts="" if at.value.agent == "po" else render.contracts(state.architecture.contracts.values()),
+    )
 
 
 async def create_epic(title: Prose, at: Context[Seat]) -> str:
@@ -67,47 +46,95 @@ async def create_story(
     epic_id: str,
     title: Prose,
     description: Prose,
-    rule_ids: list[str],
-    requirements: list[Prose],
-    definition_of_ready: list[Prose],
-    definition_of_done: list[Prose],
+    rule_ids: tuple[str, ...],
+    requirements: tuple[Prose, ...],
+    definition_of_ready: tuple[Prose, ...],
+    definition_of_done: tuple[Prose, ...],
     at: Context[Seat],
 ) -> str:
-    """Create a story. Each list needs at least one item."""
-    story = await at.value.create(
-        lambda state: state.backlog.create_story(
-            epic_id,
-            title,
-            description,
-            rules=rule_ids,
-            requirements=requirements,
-            definition_of_ready=definition_of_ready,
-            definition_of_done=definition_of_done,
+    """Create a story. It can be ready only when each list has an item."""
+    draft = Story("", epic_id, title, description, rule_ids, requirements, definition_of_ready, definition_of_done)
+    story = await at.value.create(lambda state: state.backlog.create_story(draft))
+    return f"Created {story.id}." + (f" It lacks {', '.join(story.lacks)}: use complete_story." if story.lacks else "")
+
+
+async def complete_story(
+    story_id: str,
+    at: Context[Seat],
+    rule_ids: tuple[str, ...] = (),
+    requirements: tuple[Prose, ...] = (),
+    definition_of_ready: tuple[Prose, ...] = (),
+    definition_of_done: tuple[Prose, ...] = (),
+    question_id: str = "",
+) -> str:
+    """Replace the lists that you send. A ready story needs the id of an answered question."""
+    lists = {
+        "requirements": requirements,
+        "definition_of_ready": definition_of_ready,
+        "definition_of_done": definition_of_done,
+    }
+    return _changed(
+        await at.value.apply(
+            lambda state: backlog_commands.update_story(state, story_id, question_id, rules=rule_ids, **lists)
         )
     )
-    return f"Created {story.id}."
+
+
+async def update_story(
+    story_id: str, at: Context[Seat], title: Prose = NO_TEXT, description: Prose = NO_TEXT, question_id: str = ""
+) -> str:
+    """Correct a story's title or description. A ready story needs the id of an answered question."""
+    texts = {"title": title, "description": description}
+    return _changed(
+        await at.value.apply(lambda state: backlog_commands.update_story(state, story_id, question_id, **texts))
+    )
+
+
+async def archive_story(story_id: str, reason: Prose, at: Context[Seat]) -> str:
+    """Take a draft story, with its tasks, out of the backlog."""
+    await at.value.create(lambda state: backlog_commands.archive_story(state, story_id, reason))
+    return "Archived."
 
 
 async def create_task(story_id: str, title: Prose, description: Prose, at: Context[Seat]) -> str:
     """Create a task of a story: one pull request's worth of work."""
-    created = await at.value.create(lambda state: commands.create_task(state, story_id, title, description))
+    created = await at.value.create(lambda state: backlog_commands.create_task(state, story_id, title, description))
     return f"Created {created.task}."
 
 
-async def read_backlog(at: Context[Seat]) -> str:
-    """The current rules, stories, tasks and module map. They change outside this conversation."""
-    state = at.value.team.state
-    return render.sections(
-        business_rules=render.rules(state.backlog.rules.values()),
-        rules_with_no_story=", ".join(state.backlog.uncovered),
-        backlog=render.backlog(state) or "It is empty.",
-        module_map=render.modules(state.architecture.modules.values()),
+async def update_task(
+    task_id: str, at: Context[Seat], title: Prose = NO_TEXT, description: Prose = NO_TEXT, question_id: str = ""
+) -> str:
+    """Correct a task that has not started. One of a ready story needs the id of an answered question."""
+    return _changed(
+        await at.value.apply(
+            lambda state: backlog_commands.update_task(state, task_id, title, description, question_id)
+        )
     )
 
 
-EMIT_ARTIFACT = Tool.of(emit_artifact, records="artifact")
-DECLARE_OPEN_QUESTION = Tool.of(declare_open_question, records="open question")
-CREATE_EPIC = Tool.of(create_epic, records="epic")
-CREATE_STORY = Tool.of(create_story, records="story")
-CREATE_TASK = Tool.of(create_task, records="task")
+async def offer_handoff(to: Literal["ux-designer", "architect"], reason: Prose, at: Context[Seat]) -> str:
+    """Suggest to the person that UX design the screens. The Architect needs no offer: it follows you by itself."""
+    if to == "architect" and (owed := owed_by("po", at.value.team.state)):
+        raise Refusal("backlog_incomplete", f"First record {'; '.join(owed)}.")
+    offered = await at.value.apply(lambda state: handoffs.offer(state, to, reason))
+    return "Offered." if offered else f"{to} is already offered or active."
+
+
+def _changed(events: object) -> str:
+    return "Corrected." if events else "Nothing changed: it already says that."
+
+
 READ_BACKLOG = Tool.of(read_backlog, read_only=True)
+UPDATE_TASK = Tool.of(update_task, records="task correction")
+RULE_TOOLS = (Tool.of(list_business_rules, read_only=True), Tool.of(retire_business_rule, records="retired rule"))
+PO_TOOLS = (
+    Tool.of(create_epic, records="epic"),
+    Tool.of(create_story, records="story"),
+    Tool.of(create_task, records="task"),
+    Tool.of(complete_story, records="story correction"),
+    Tool.of(update_story, records="story correction"),
+    Tool.of(archive_story, records="archived story"),
+    UPDATE_TASK,
+    Tool.of(offer_handoff),
+)

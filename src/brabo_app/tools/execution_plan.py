@@ -1,14 +1,17 @@
-"""The Dev Lead's proposal, and the card on which the person decides it."""
+"""The Dev Lead's tools, and the card on which the person decides its plan."""
 
 from brabo_app.roles import render
 from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.work.seat import Seat
 from brabo_app.work.team import Team
 from brabo_core.events import Event
+from brabo_core.flow import backlog_commands, handoffs
 from brabo_core.flow.commands import activate_plan
 from brabo_core.flow.state import ProjectState
-from brabo_core.flow.threads import QA
+from brabo_core.flow.threads import QA, agent_thread
 from brabo_core.models.cost import Price
+from brabo_core.planning.documents import Assessment
+from brabo_core.planning.ids import checked_text
 from brabo_core.planning.plan import Assignment, Plan, PlanProposed, checked_plan, cost_ceiling
 from brabo_core.policy.actions import ActionDecided, ActionKind, Effect
 from brabo_core.policy.budgets import DEFAULT_TASK_BUDGET, format_cap, worst_case
@@ -39,13 +42,43 @@ async def propose_execution_plan(
         if state.actions.by_key(key):
             return []
         plan = checked_plan(Plan(tuple(tasks), test_command, setup_command, rationale), state.tasks, state.architecture)
+        activation = activate_plan(state, plan)
         proposal = team.effects.proposal(state, key, _card(plan, team, [model.price for model in models]))
         allowed = isinstance(proposal[-1], ActionDecided) and proposal[-1].approved
-        return [PlanProposed(plan), *proposal, *(activate_plan(state, plan) if allowed else ())]
+        return [PlanProposed(plan), *proposal, *(activation if allowed else ())]
 
     await seat.apply(propose)
     async with team.effects.decided(key):
         return ToolOutput("The plan is approved.", Outcome.FINISHED)
+
+
+async def create_task(story_id: str, module: str, title: Prose, description: Prose, at: Context[Seat]) -> str:
+    """Create a task that the backlog lacks, such as a module's foundation, in a story that lists that module."""
+    created = await at.value.create(
+        lambda state: backlog_commands.create_task(
+            state, story_id, title, description, state.architecture.module(module).name
+        )
+    )
+    return f"Created {created.task}."
+
+
+async def assess_implementability(story_id: str, implementable: bool, reasons: Prose, at: Context[Seat]) -> str:
+    """Record whether a story can be built as the story and the module map stand."""
+    await at.value.create(
+        lambda state: Assessment(state.backlog.story(story_id).id, implementable, checked_text(reasons, "reasons"))
+    )
+    return "Recorded."
+
+
+async def ask_architect(request: Prose, at: Context[Seat]) -> str:
+    """Ask the Architect to mend the module map or a contract. Then end your turn; you go on once it has."""
+    seat = at.value
+    await seat.team.log.write(
+        lambda state: [handoffs.queue_message(state, "architect", f"[From the Dev Lead] {request}")],
+        agent_thread(seat.session, "architect"),
+        seat.agent,
+    )
+    return "Sent."
 
 
 def _card(plan: Plan, team: Team, prices: list[Price | None]) -> Effect:
@@ -79,4 +112,9 @@ def _task_line(item: Assignment, state: ProjectState) -> str:
     return f"{item.task_id} [{item.module}{after and f', after {after}'}] {state.tasks[item.task_id].title}"
 
 
-PROPOSE = Tool.of(propose_execution_plan)
+TOOLS = (
+    Tool.of(propose_execution_plan),
+    Tool.of(create_task),
+    Tool.of(assess_implementability),
+    Tool.of(ask_architect),
+)

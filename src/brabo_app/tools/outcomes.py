@@ -6,14 +6,20 @@ from typing import Literal
 from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.work import commits
 from brabo_app.work.seat import Seat
+from brabo_app.work.suite import checkout_name, run_suite
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import TaskAlreadyDone, WorkReported
 from brabo_core.delivery.reviews import give_verdict
+from brabo_core.delivery.suite import SuiteStatus
 from brabo_core.errors import Origin, Refusal
+from brabo_core.events import Event
+from brabo_core.flow import question_commands
+from brabo_core.flow.state import ProjectState
 from brabo_core.planning.ids import checked_text, listed
+from brabo_core.planning.questions import Question
 from brabo_core.turn.events import Outcome
 from brabo_core.turn.messages import ToolResult
-from brabo_core.turn.prose import Prose
+from brabo_core.turn.prose import NO_TEXT, Prose
 from brabo_core.turn.transcript import Transcript
 
 
@@ -27,10 +33,11 @@ async def report_done(summary: Prose, at: Context[Seat]) -> ToolOutput:
     try:
         _check_verified(seat.transcript)
         commit, left_out = await commits.commit_work(seat.team, task, text, partial(seat.perform, at.call_id))
+        if unchanged := not (await seat.team.repository.changes(commit)).files and not task.pull_request:
+            await _check_nothing_was_needed(seat, commit)
     except Refusal as refusal:
         # Like a red command, this is mended by more work and not by other arguments.
         return ToolOutput(refusal.message, Outcome.EXITED)
-    unchanged = not (await seat.team.repository.changes(commit)).files and not task.pull_request
     await seat.team.advance(
         task, TaskAlreadyDone(task.id, text) if unchanged else WorkReported(task.id, commit, text), actor=seat.agent
     )
@@ -49,18 +56,41 @@ async def report_blocked(reason: Prose, at: Context[Seat]) -> ToolOutput:
 
 
 async def emit_qa_verdict(
-    verdict: Literal["approved", "changes_requested"], summary: Prose, at: Context[Seat], items: tuple[Prose, ...] = ()
+    verdict: Literal["approved", "changes_requested", "needs_user_decision"],
+    summary: Prose,
+    at: Context[Seat],
+    items: tuple[Prose, ...] = (),
+    question: Prose = NO_TEXT,
+    suggestion: Prose = NO_TEXT,
 ) -> ToolOutput:
     """Give your verdict on the pull request.
 
     Args:
         items: With changes_requested, each thing that must change.
+        question: With needs_user_decision, what the person must decide, or the id of an open question.
     """
-    seat, approved = at.value, verdict == "approved"
-    await seat.apply(
-        lambda state: give_verdict(state.tasks[seat.task.id], Gate.QA, seat.task.commit, approved, summary, items)
-    )
+    seat, task = at.value, at.value.task
+
+    def decide(state: ProjectState) -> list[Event]:
+        if verdict == "needs_user_decision":
+            return question_commands.park_gate(state, task, Question("", question, seat.agent, "", suggestion))
+        return give_verdict(state.tasks[task.id], Gate.QA, task.commit, verdict == "approved", summary, items)
+
+    await seat.apply(decide)
     return ToolOutput("Recorded.", Outcome.FINISHED)
+
+
+async def _check_nothing_was_needed(seat: Seat, commit: str) -> None:
+    """No reviewer will see this task, so code checks what it can."""
+    wrote = ("write_file", "edit_file")
+    if any(isinstance(each, ToolResult) and each.tool in wrote and each.ok for each in seat.transcript.messages):
+        why = "Nothing that you wrote is in the commit: it is ignored, in a dependency folder, or the same as before."
+        raise Refusal("nothing_committed", f"{why} Move it, or call report_blocked if no change is needed.")
+    checkout = await seat.team.repository.check_out(checkout_name(seat.task), commit)
+    if (suite := await run_suite(seat.team, seat.task, checkout.path)).status is not SuiteStatus.GREEN:
+        raise Refusal(
+            "nothing_committed", f"You have changed nothing, and the trunk's tests do not pass. {suite.summary}"
+        )
 
 
 def _check_verified(transcript: Transcript) -> None:

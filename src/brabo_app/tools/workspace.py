@@ -4,12 +4,11 @@ import difflib
 import os
 from typing import Annotated
 
-from attrs import evolve
-
 from brabo_app.roles import render
 from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.work.seat import Seat
-from brabo_core.delivery.edits import edited
+from brabo_core.delivery.dependencies import DEPENDENCY_FOLDERS
+from brabo_core.delivery.edits import edited, encoded
 from brabo_core.errors import Refusal
 from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.ports.runner import MAX_OUTPUT_BYTES
@@ -47,7 +46,7 @@ async def search_workspace(at: Context[Seat], text: str = "", path: str = ".") -
 
 async def write_file(path: str, content: str, at: Context[Seat]) -> ToolOutput:
     """Create a file, with its folders, or replace all of it. To change a part, use edit_file."""
-    return await _write(at, path, content.encode())
+    return await _write(at, path, encoded(content))
 
 
 async def edit_file(path: str, old_text: str, new_text: str, at: Context[Seat]) -> ToolOutput:
@@ -68,26 +67,21 @@ async def _write(at: Context[Seat], path: str, content: bytes) -> ToolOutput:
     seat = at.value
     target = os.path.relpath(seat.folder / path, seat.folder)
     effect = Effect(ActionKind.WRITE_FILE, target, f"Write {target}", task=seat.task.id)
-    if seat.team.effects.policy.judge(effect).verdict == "ask":
-        effect = evolve(effect, detail=await _diff(seat, path, content))
-    async with seat.perform(at.call_id, effect):
+    async with seat.perform(at.call_id, effect, lambda: _diff(seat, path, content)):
         await seat.team.files.write(seat.folder, path, content)
-    return ToolOutput(f"Wrote {target}.", Outcome.WROTE)
+    warning = ""
+    if folder := next((part for part in target.split("/")[:-1] if part in DEPENDENCY_FOLDERS), None):
+        warning = f" A folder named {folder} is never committed unless the trunk tracks it; put source elsewhere."
+    return ToolOutput(f"Wrote {target}.{warning}", Outcome.WROTE)
 
 
 async def _diff(seat: Seat, path: str, content: bytes) -> str:
-    try:
-        before = await seat.team.files.read(seat.folder, path)
-    except Refusal as refusal:
-        if refusal.code != "file_not_found":
-            raise
-        before = b""
+    before = await seat.team.read_if_there(seat.folder, path) or b""
     old, new = (each.decode(errors="replace").splitlines() for each in (before, content))
     return "\n".join(difflib.unified_diff(old, new, path, path, lineterm=""))
 
 
-READ_FILE = Tool.of(read_file, read_only=True)
-SEARCH_WORKSPACE = Tool.of(search_workspace, read_only=True)
+READING = (Tool.of(read_file, read_only=True), Tool.of(search_workspace, read_only=True))
 WRITE_FILE = Tool.of(write_file)
 EDIT_FILE = Tool.of(edit_file)
 TERMINAL = Tool.of(terminal)

@@ -7,10 +7,14 @@ from attrs import frozen
 
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.tasks import Task, TaskStatus
+from brabo_core.errors import Code
+from brabo_core.flow.autopilot import left_to_autopilot
+from brabo_core.flow.due import awaited_threat_models
 from brabo_core.flow.obligations import owed_by
-from brabo_core.flow.stages import Standing, standings
+from brabo_core.flow.stages import Standing, next_agent, open_offers, standings
 from brabo_core.flow.state import ProjectState
-from brabo_core.flow.threads import ThreadState, developer_thread, qa_thread
+from brabo_core.flow.threads import ThreadState, appsec_thread, developer_thread, qa_thread
+from brabo_core.planning.proposals import ProposalStatus
 from brabo_core.turn.events import Ending
 
 READY = "ready"
@@ -21,6 +25,7 @@ class WaitingKind(StrEnum):
     QUESTION = "question"
     READY = "ready"
     APPROVAL = "approval"
+    HANDOFF = "handoff"
     MERGE = "merge"
     BLOCKED = "blocked"
     STALLED = "stalled"
@@ -40,11 +45,13 @@ class Waiting:
 
 
 def inbox(state: ProjectState) -> list[Waiting]:
-    return [*_failures(state), *_planning(state), *_approvals(state), *_tasks(state)]
+    taken = left_to_autopilot(state)
+    items = (*_failures(state), *_planning(state), *_approvals(state), *_proposals(state), *_tasks(state))
+    return [item for item in items if item.id not in taken]
 
 
 def _failures(state: ProjectState) -> Iterator[Waiting]:
-    for failure in state.failures.values():
+    for failure in state.failures:
         title = f"{failure.message} (origin {failure.origin}, {failure.code})"
         yield Waiting(WaitingKind.FAILURE, failure.subject or failure.kind, title, commands=_GO_ON)
     if refusal := state.folder_refusal:
@@ -55,30 +62,44 @@ def _failures(state: ProjectState) -> Iterator[Waiting]:
 def _planning(state: ProjectState) -> Iterator[Waiting]:
     current, auto = standings(state), bool(state.running and state.run and state.run.auto)
     for question in state.questions.open():
-        if not (auto and question.suggestion):
-            accept = (f"answer {question.id} --accept",) if question.suggestion else ()
-            commands = (f'answer {question.id} "TEXT"', *accept)
-            yield Waiting(WaitingKind.QUESTION, question.id, question.title, "", commands, question.suggestion)
+        id, options = question.id, "\n".join(f"- {option}" for option in question.options)
+        commands = (f'answer {id} "TEXT"', *([f"answer {id} --accept"] if question.suggestion else []))
+        yield Waiting(WaitingKind.QUESTION, id, question.title, options, commands, question.suggestion)
     for agent, standing in current.items():
         if standing is Standing.STUCK:
-            yield _stuck(agent, state.thread_of(agent), owed_by(agent, state), (*_GO_ON, f'chat {agent} "TEXT"'))
-    if current == {"creative": Standing.COMPLETE} and not auto and state.session:
-        new = list(state.backlog.rules.values())[state.session.earlier_rules :]
+            yield _stuck(
+                agent, state.thread_of(agent), owed_by(agent, state), (f"continue {agent}", f'chat {agent} "TEXT"')
+            )
+    for story in awaited_threat_models(state):
+        if (thread := state.thread(appsec_thread(story))).stuck:
+            yield _stuck(f"appsec {story}", thread, [], _GO_ON)
+    for to, offer in open_offers(state).items():
+        yield Waiting(WaitingKind.HANDOFF, to, f"Bring in {to}?", offer.reason, (f"approve {to}", f"deny {to}"))
+    if next_agent(state, current) == "po" and not auto and state.session:
+        new = [rule for id, rule in state.backlog.rules.items() if int(id[1:]) > state.session.earlier_rules]
         rules = "\n".join(f"{rule.id} {rule.title}: {rule.description}" for rule in new)
         commands = (f"approve {READY}", 'chat creative "TEXT"')
         yield Waiting(WaitingKind.READY, READY, "Are these rules ready for the PO?", rules, commands)
 
 
 def _approvals(state: ProjectState) -> Iterator[Waiting]:
-    auto = bool(state.running and state.run and state.run.auto)
     for id, action in state.actions.pending.items():
-        if not (auto and action.proposal.autopilot):
-            effect = action.effect
-            who = " for ".join(filter(None, [action.actor, effect.task]))
-            command = [] if effect.summary else [effect.target]
-            title = effect.summary or f"Run a command ({who}): {action.proposal.why_asked}"
-            detail = "\n".join(filter(None, [*command, effect.detail]))
-            yield Waiting(WaitingKind.APPROVAL, id, title, detail, (f"approve {id}", f'deny {id} "REASON"'))
+        effect = action.effect
+        who = " for ".join(filter(None, [action.actor, effect.task]))
+        title = effect.summary or f"Run a command ({who})? It asks because {action.proposal.judgement.reason}."
+        detail = "\n".join(filter(None, ["" if effect.summary else effect.target, effect.detail]))
+        yield Waiting(WaitingKind.APPROVAL, id, title, detail, (f"approve {id}", f'deny {id} "REASON"'))
+
+
+def _proposals(state: ProjectState) -> Iterator[Waiting]:
+    for id, each in state.proposals.all.items():
+        if each.status is ProposalStatus.OPEN:
+            title, detail = f"PR #{each.pull_request}: {each.title}", f"By {each.author}[bot]."
+            yield Waiting(WaitingKind.MERGE, id, title, detail, _reviewing(id, each.commit), commit=each.commit)
+
+
+def _reviewing(id: str, commit: str) -> tuple[str, ...]:
+    return f"diff {id}", f"merge {id} --commit {commit[:10]}", f'reject {id} "COMMENT"', f"cancel {id}"
 
 
 def _tasks(state: ProjectState) -> Iterator[Waiting]:
@@ -101,17 +122,20 @@ def _merge(task: Task) -> Waiting:
     id, tests = task.id, f"Tests: {task.suite.summary}" if task.suite else ""
     problem = task.merge_problem and f"The last attempt to merge it failed: {task.merge_problem}"
     detail = "\n".join(filter(None, [task.summary, tests, *(verdict.render() for verdict in task.verdicts), problem]))
-    commands = (f"merge {id}", f"diff {id}", f'reject {id} "COMMENT"', f"cancel {id}")
+    commands = _reviewing(id, task.commit)
     return Waiting(
         WaitingKind.MERGE, id, f"PR #{task.pull_request}: {task.title}", detail, commands, commit=task.commit
     )
 
 
 def _stuck(id: str, thread: ThreadState, owed: list[str], commands: tuple[str, ...]) -> Waiting:
-    assert thread.ended
+    if thread.stopped or not thread.ended:
+        return Waiting(WaitingKind.STALLED, id, "You stopped its turn.", commands=commands)
     failure = thread.ended.failure
     title = f"{failure.message} (origin {failure.origin}, {failure.code})" if failure else "It stopped short."
     detail = "\n".join(filter(None, [thread.ended.closing, f"Still missing: {'; '.join(owed)}." if owed else ""]))
+    if failure and failure.code is Code.MODEL_NOT_FOUND:
+        commands = ("run --model PROVIDER:MODEL",)
     failed = thread.ended.ending is Ending.FAILED
     return Waiting(
         WaitingKind.FAILURE if failed else WaitingKind.STALLED, id, title, "" if failed else detail, commands

@@ -16,7 +16,7 @@ from brabo_core.flow.due import Work, WorkKind, due
 from brabo_core.flow.state import ProjectState
 
 Outcome = Literal["done", "waiting", "failed", "unfinished"]
-_STAGES = {"creative": "rules", "po": "backlog", "architect": "architecture", "dev-lead": "plan"}
+_STAGES = {"creative": "rules", "po": "backlog", "architect": "architecture", "infra": "infra", "dev-lead": "plan"}
 _SYSTEM_WORK = {
     WorkKind.REPOSITORY: "opening the repository",
     WorkKind.SANDBOX: "starting the sandbox",
@@ -77,11 +77,15 @@ def status(state: ProjectState, places: Places) -> Status:
         str(places.folder),
         state.session.brief,
         state.run.model if state.run else "",
-        "done" if is_done(state) else "delivery" if state.session.planned else _STAGES[state.session.active[-1]],
+        "done"
+        if is_done(state)
+        else "delivery"
+        if state.session.planned
+        else [_STAGES[each] for each in _STAGES if each in state.session.active][-1],
         outcome,
         bool(work),
         _agents(state, work),
-        [task_view(task) for task in state.tasks.values()],
+        [task_view(task) for task in state.tasks.values() if task.story in state.backlog.stories],
         waiting,
         total(state.ledger.rows.values()),
         f"{state.plan.setup_command}\n{state.plan.test_command}".strip() if state.plan else "",
@@ -108,7 +112,9 @@ def _agents(state: ProjectState, work: Sequence[Work]) -> list[AgentView]:
     views = []
     for kind, subject in work:
         if kind is WorkKind.TURN:
-            views.append(AgentView(subject, f"working on the {_STAGES[subject]}"))
+            views.append(AgentView(subject, f"working on the {_STAGES[subject]}" if subject in _STAGES else "working"))
+        elif kind is WorkKind.THREAT_MODEL:
+            views.append(AgentView("appsec", f"modelling the threats to {subject}"))
         elif kind is WorkKind.DEVELOP:
             task = state.tasks[subject]
             views.append(AgentView(task.developer, f"{'correcting' if task.round > 1 else 'writing'} {subject}"))

@@ -48,7 +48,12 @@ class TeamBudget:
         limit, used, cost, more = (format_cap(each, priced=priced) for each in (cap.micros, spent, worst, raised))
         why = f"The {cap.scope} budget is {limit}; {used} is spent, and the next call could take {cost}."
         effect = Effect(
-            ActionKind.RAISE_BUDGET, cap.scope, f"Raise the {cap.scope} budget to {more}", why, amount=raised
+            ActionKind.RAISE_BUDGET,
+            cap.scope,
+            f"Raise the {cap.scope} budget to {more}",
+            why,
+            self.spender.task if cap.scope == self.spender.task_scope else "",
+            raised,
         )
 
         def propose(state: ProjectState) -> list[Event]:

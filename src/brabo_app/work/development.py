@@ -2,11 +2,8 @@
 
 from pathlib import Path
 
-from attrs import evolve
-
 from brabo_app.roles import briefings, render
-from brabo_app.roles.roles import DEVELOPER
-from brabo_app.work.commits import author_of, block
+from brabo_app.work.commits import author_of, block, publish_branch
 from brabo_app.work.effects import Denied
 from brabo_app.work.seat import Seat
 from brabo_app.work.suite import set_up
@@ -14,10 +11,9 @@ from brabo_app.work.team import Team
 from brabo_app.work.turns import Prompt, take_turn
 from brabo_core.delivery.events import PullRequestOpened, TaskBriefed
 from brabo_core.delivery.tasks import Task
-from brabo_core.errors import Origin
+from brabo_core.errors import InfraError, Origin
 from brabo_core.flow.due import due_claims
 from brabo_core.flow.threads import developer_thread
-from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.ports.repository import Worktree
 from brabo_core.turn.results import keep_head_and_tail
 
@@ -35,7 +31,7 @@ async def develop(team: Team, id: str) -> None:
     worktree = await team.repository.work_on(task.developer, task.branch)
     prompt = None if task.briefed else await _briefing(team, task, worktree)
     seat = Seat(team, task.developer, developer_thread(task), worktree.path, task)
-    turn = await take_turn(seat, DEVELOPER, prompt, facts=await team.sandbox.describe())
+    turn = await take_turn(seat, prompt)
     # A provider that is down says nothing of the task, which goes on when the person retries.
     if turn.ended and (failure := turn.ended.failure) and failure.origin is not Origin.INFRA:
         await block(team, task, failure.origin, failure.message)
@@ -44,18 +40,11 @@ async def develop(team: Team, id: str) -> None:
 async def publish(team: Team, id: str) -> None:
     task = team.state.tasks[id]
     story = team.state.backlog.stories[task.story]
-    title, body = f"{task.title} — {story.title}", f"{task.summary}\n\n{render.story(story)}"
-    push = Effect(ActionKind.GIT_PUSH, task.branch, f"Push {task.commit[:10]} to {task.branch}", task=id)
-    opening = Effect(ActionKind.PR_OPEN, task.branch, f"Open a pull request: {title}", task=id)
-    if any(team.effects.policy.judge(effect).verdict == "ask" for effect in (push, opening)):
-        diff = (await team.repository.changes(task.commit)).diff
-        push, opening = evolve(push, detail=diff), evolve(opening, detail=diff)
+    described = f"{task.title} — {story.title}", f"{task.summary}\n\n{render.story(story)}", author_of(task)
     try:
-        async with team.effects.perform(f"{id} push", push):
-            await team.host.push(task.branch, task.commit)
-            if not (number := task.pull_request):
-                async with team.effects.perform(f"{id} pull request", opening):
-                    number = (await team.host.open(task.branch, title, body, author_of(task))).number
+        number = await publish_branch(
+            team, id, task.branch, task.commit, described, task.pull_request, perform=team.effects.perform, task=id
+        )
     except Denied as denial:
         await block(team, task, Origin.POLICY, f"Its work could not be published. {denial.message}")
     else:
@@ -80,6 +69,10 @@ async def _set_up(team: Team, task: Task, folder: Path) -> str:
         run = await set_up(team, task, folder)
     except Denied as denial:
         return f"Setup was not run here. {denial.message}"
+    except InfraError as error:
+        if error.code != "setup_network" or not task.request:
+            raise
+        return error.message  # the work was sent back, perhaps for this very dependency
     if run is None or run.exit_code == 0:
         return "Setup has been run here; run it again if you change the dependencies." if run else ""
     output = keep_head_and_tail(run.output.strip(), _SETUP_OUTPUT_CHARACTERS)

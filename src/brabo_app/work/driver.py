@@ -24,7 +24,6 @@ class Driver:
         self._team = team
         self._queue = queue
         self._submitted: set[Job] = set()
-        self._running: dict[Job, tuple[anyio.CancelScope, int]] = {}
         self._changed = anyio.Event()
 
     async def drive(self, *, wait: bool) -> None:
@@ -47,9 +46,6 @@ class Driver:
         while True:
             self._changed = anyio.Event()
             state = await log.refresh()
-            for job, (scope, interventions) in self._running.items():
-                if self._interventions(job) != interventions:  # the person has sent it back or dropped it
-                    scope.cancel()
             for work in due(state, time.time()):
                 if (job := Job(log.project, *work)) not in self._submitted:
                     self._submitted.add(job)
@@ -61,11 +57,8 @@ class Driver:
 
     async def _handle(self, job: Job) -> None:
         try:
-            with anyio.CancelScope() as scope:
-                self._running[job] = scope, self._interventions(job)
-                await handle(self._team, Work(WorkKind(job.kind), job.subject))
+            await handle(self._team, Work(WorkKind(job.kind), job.subject))
         finally:
-            del self._running[job]
             self._submitted.discard(job)
             self._changed.set()
 
@@ -76,7 +69,3 @@ class Driver:
             self._changed.set()
             await self.report()
             await store.wait(stream, after=head)
-
-    def _interventions(self, job: Job) -> int:
-        task = self._team.state.tasks.get(job.subject)
-        return task.interventions if task else 0

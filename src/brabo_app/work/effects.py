@@ -1,10 +1,10 @@
 """Every effect passes here: proposed, judged by the policy, decided, run and settled, all in the log."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 
 import anyio
-from attrs import frozen
+from attrs import evolve, frozen
 
 from brabo_app.log.project import ProjectLog
 from brabo_app.loop.spec import Paused
@@ -28,25 +28,49 @@ class Effects:
     def proposal(self, state: ProjectState, key: str, effect: Effect) -> list[Event]:
         judgement, id = self.policy.judge(effect), state.actions.next_id
         if judgement.verdict == "ask":
-            return [ActionProposed(id, key, effect, judgement.reason, judgement.autopilot)]
-        decided = ActionDecided(id, judgement.verdict == "allow", "policy", judgement.reason)
-        return [ActionProposed(id, key, effect), decided]
+            return [ActionProposed(id, key, effect, judgement)]
+        allowed = judgement.verdict == "allow"
+        return [
+            ActionProposed(id, key, effect, judgement),
+            ActionDecided(id, allowed, "policy", "" if allowed else judgement.reason),
+        ]
+
+    def approved_by(self, by: str, state: ProjectState, key: str, effect: Effect) -> list[Event]:
+        """An effect that always asks, proposed by the very person who would be asked."""
+        if (judgement := self.policy.judge(effect)).verdict == "deny":
+            raise Refusal("denied", f"{effect.summary} is not allowed: {judgement.reason}.")
+        stale = [ActionSettled(earlier.id, "unknown")] if (earlier := state.actions.by_key(key)) else []
+        return [*stale, *self.proposal(state, key, effect), ActionDecided(state.actions.next_id, True, by)]
 
     @asynccontextmanager
     async def perform(
-        self, key: str, effect: Effect, *, thread: str = "", actor: str = "system"
+        self,
+        key: str,
+        effect: Effect,
+        detail: Callable[[], Awaitable[str]] | None = None,
+        *,
+        thread: str = "",
+        actor: str = "system",
     ) -> AsyncIterator[None]:
         """Enter the block once the effect is approved. Raise `Paused` while it waits, `Denied` if it was denied.
 
-        Asking again with the same key finds the earlier proposal. Its approval holds for that very effect only.
+        Asking again with the same key finds the earlier proposal. Its approval holds only for that very effect,
+        and only while the policy judges it the same. `detail` is worked out only if a person will read it.
         """
+        judgement = self.policy.judge(effect)
+        if detail and judgement.verdict == "ask":
+            effect = evolve(effect, detail=await detail())
 
         def propose(state: ProjectState) -> Sequence[Event]:
             if (earlier := state.actions.by_key(key)) is None:
                 return self.proposal(state, key, effect)
-            if earlier.effect == effect:
+            denied = earlier.decision and not earlier.decision.approved
+            if denied or (earlier.effect, earlier.proposal.judgement) == (effect, judgement):
                 return []
-            return [ActionSettled(earlier.id, "failed", "It changed first."), *self.proposal(state, key, effect)]
+            return [
+                ActionSettled(earlier.id, "failed", "It, or the policy, changed first."),
+                *self.proposal(state, key, effect),
+            ]
 
         await self.log.write(propose, thread, actor)
         async with self.decided(key):

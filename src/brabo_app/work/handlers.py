@@ -4,11 +4,14 @@ import time
 import traceback
 from collections.abc import Awaitable, Callable
 
+import anyio
+
+from brabo_app.concurrency import first_failure
 from brabo_app.loop.spec import Paused
-from brabo_app.work import development, merging, planning, review
+from brabo_app.work import conversations, development, merging, planning, projection, review
 from brabo_app.work.team import Team
 from brabo_core.errors import BraboError, Origin
-from brabo_core.flow.due import Work, WorkKind, due
+from brabo_core.flow.due import Work, WorkKind, due, interventions
 from brabo_core.flow.events import WorkFailed
 from brabo_core.policy.ledger import CostReconciled
 from brabo_core.ports.llm import ProviderError
@@ -24,10 +27,10 @@ async def _reconcile(team: Team, _: str) -> None:
         await team.log.record(CostReconciled(estimate.call.generation, cost))
 
 
-_HANDLERS: dict[WorkKind, Callable[[Team, str], Awaitable[None]]] = {
+_HANDLERS: dict[WorkKind, Callable[[Team, str], Awaitable[object]]] = {
     WorkKind.AUTOPILOT: planning.autopilot,
     WorkKind.REPOSITORY: planning.open_repository,
-    WorkKind.TURN: planning.converse,
+    WorkKind.TURN: conversations.converse,
     WorkKind.HANDOFF: planning.hand_off,
     WorkKind.SANDBOX: planning.start_sandbox,
     WorkKind.CLAIM: development.claim,
@@ -39,6 +42,8 @@ _HANDLERS: dict[WorkKind, Callable[[Team, str], Awaitable[None]]] = {
     WorkKind.CLEAR: merging.clear,
     WorkKind.ADVANCE: merging.advance_folder,
     WorkKind.RECONCILE: _reconcile,
+    WorkKind.THREAT_MODEL: conversations.model_threats,
+    WorkKind.DOCS: projection.project_artifacts,
 }
 
 
@@ -49,7 +54,7 @@ async def handle(team: Team, work: Work) -> None:
             return
         position = team.log.journal.position
         try:
-            await _HANDLERS[work.kind](team, work.subject)
+            await _run_until_taken(team, work)
             if team.log.journal.position == position and await _is_due(team, work):
                 raise BraboError("no_progress", f"The {work.kind} job did nothing, and is still due.")
         except Paused:
@@ -59,6 +64,23 @@ async def handle(team: Team, work: Work) -> None:
         except Exception as error:
             if getattr(error, "code", "") != "task_taken":
                 await team.log.record(_failure(work, error))
+
+
+async def _run_until_taken(team: Team, work: Work) -> None:
+    """The person may send its task back, drop it, or stop its turn, from any process."""
+    journal, before = team.log.journal, interventions(team.state, work)
+
+    async def watch() -> None:
+        while interventions(team.state, work) == before:
+            await journal.store.wait(journal.stream, after=journal.position)
+            await journal.catch_up()
+        tasks.cancel_scope.cancel()
+
+    with first_failure():
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(watch)
+            await _HANDLERS[work.kind](team, work.subject)
+            tasks.cancel_scope.cancel()
 
 
 async def _is_due(team: Team, work: Work) -> bool:

@@ -1,7 +1,8 @@
 """The merge that the person asked for, and what follows the end of a task."""
 
-from brabo_app.work.review import checkout_name
-from brabo_app.work.suite import run_suite
+import anyio
+
+from brabo_app.work.suite import checkout_name, run_suite
 from brabo_app.work.team import Team
 from brabo_core.delivery.events import MergeAbandoned, TaskCleared, TaskMerged, TaskReturned
 from brabo_core.delivery.suite import SuiteStatus
@@ -32,11 +33,15 @@ async def merge(team: Team, id: str) -> None:
         async with team.effects.perform(merge_key(task), merge_effect(task)), team.hold("trunk"):
             action = team.state.actions.by_key(merge_key(task))
             assert action and action.decision
-            await team.log.record(TaskMerged(id, await _merge(team, task, action.decision.by)))
+            await _merge(team, task, action.decision.by)
     except _NeedsItsDeveloper as problem:
         await team.log.record(TaskReturned(id, problem.message, task.corrections))
     except BraboError as error:
         await team.log.record(MergeAbandoned(id, error.message))
+    except anyio.get_cancelled_exc_class():
+        with anyio.CancelScope(shield=True):
+            await team.log.write(lambda state: [MergeAbandoned(id, "It was interrupted.")] * state.tasks[id].merging)
+        raise
 
 
 async def clear(team: Team, id: str) -> None:
@@ -52,18 +57,21 @@ async def clear(team: Team, id: str) -> None:
 
 async def advance_folder(team: Team, _: str) -> None:
     async with team.hold("trunk"):
+        await team.repository.sync()  # the person may have committed what stood in the way
         advance = await team.repository.advance_folder()
         refused = FolderNotAdvanced(advance.refusal, advance.detail)
         await team.log.record(refused if advance.refusal else FolderAdvanced(advance.before, advance.after))
 
 
-async def _merge(team: Team, task: Task, by: str) -> str:
+async def _merge(team: Team, task: Task, by: str) -> None:
     pull_request = await team.host.get(task.pull_request)
     if not pull_request or pull_request.state is not PullRequestState.MERGED:
         await team.repository.sync()
         if not await team.repository.contains_trunk(task.commit):
             await _test_merged_result(team, task)
-    return (await team.host.merge(task.pull_request, task.commit, by)).merge_commit
+    with anyio.CancelScope(shield=True):
+        merged = await team.host.merge(task.pull_request, task.commit, by)
+        await team.log.record(TaskMerged(task.id, merged.merge_commit))
 
 
 async def _test_merged_result(team: Team, task: Task) -> None:

@@ -1,15 +1,16 @@
 """The gates. The system runs the tests and the scanners; a model is paid only for judgement."""
 
 from brabo_app.roles import briefings
-from brabo_app.roles.roles import QA_AUTOMATION
 from brabo_app.work.seat import Seat
-from brabo_app.work.suite import run_suite
+from brabo_app.work.suite import checkout_name, run_suite
 from brabo_app.work.team import Team
-from brabo_app.work.turns import take_turn
+from brabo_app.work.turns import Prompt, take_turn
 from brabo_core.delivery.corrections import Gate
+from brabo_core.delivery.events import GateParked
 from brabo_core.delivery.reviews import give_verdict, record_suite, security_items
 from brabo_core.delivery.tasks import Task
 from brabo_core.flow.threads import QA, qa_thread
+from brabo_core.planning.questions import AnswersDelivered
 from brabo_core.ports.git import Comment
 
 
@@ -31,10 +32,6 @@ async def review_security(team: Team, id: str) -> None:
     await _comment(team, task)
 
 
-def checkout_name(task: Task) -> str:
-    return f"qa-{task.id}"
-
-
 async def _test(team: Team, task: Task) -> None:
     checkout = await team.repository.check_out(checkout_name(task), task.commit)
     result = await run_suite(team, task, checkout.path)
@@ -45,13 +42,19 @@ async def _judge(team: Team, task: Task) -> None:
     folder = team.places.repository.worktrees / checkout_name(task)
     if not folder.is_dir():
         folder = (await team.repository.check_out(checkout_name(task), task.commit)).path
-    prompt = None
-    if not team.state.thread(qa_thread(task)).started:
-        text = briefings.review(task, team.state, await team.repository.changes(task.commit))
-        prompt = lambda: (text, ())  # noqa: E731
-    await take_turn(
-        Seat(team, QA, qa_thread(task), folder, task), QA_AUTOMATION, prompt, facts=await team.sandbox.describe()
-    )
+    await take_turn(Seat(team, QA, qa_thread(task), folder, task), await _prompt(team, task))
+
+
+async def _prompt(team: Team, task: Task) -> Prompt | None:
+    if task.parked_on:
+        question = team.state.questions.asked[task.parked_on]
+        heard = [GateParked(task.id), *([AnswersDelivered((question.id,))] if question.asker == QA else [])]
+        answer = team.state.questions.answers[question.id]
+        return lambda: (f"The person has answered {question.id}: {answer}\nNow give your verdict.", heard)
+    if team.state.thread(qa_thread(task)).started:
+        return None
+    text = briefings.review(task, team.state, await team.repository.changes(task.commit))
+    return lambda: (text, ())
 
 
 async def _comment(team: Team, before: Task) -> None:

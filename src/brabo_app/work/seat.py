@@ -1,9 +1,9 @@
 """One agent at work: its conversation, and what its tools act on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from attrs import field, frozen
 
@@ -25,11 +25,12 @@ class Seat:
     thread: str
     workspace: Path | None = None
     assigned: Task | None = None
+    consultation: str = ""
     transcript: Transcript = field(factory=Transcript)
 
     @property
     def session(self) -> str:
-        return self.team.state.session_id
+        return self.consultation or self.team.state.session_id
 
     @property
     def task(self) -> Task:
@@ -43,15 +44,17 @@ class Seat:
         return self.workspace
 
     async def write(self, decide: Decide) -> Sequence[Event]:
-        return await self.team.log.write(lambda _: decide(self.transcript), self.thread, self.agent)
+        return await self.apply(lambda _: decide(self.transcript))
 
-    async def apply(self, rule: Callable[[ProjectState], Sequence[Event]]) -> Sequence[Event]:
+    async def apply(self, rule: Callable[[ProjectState], Sequence[E]]) -> Sequence[E]:
         """Run one of the core's rules in this agent's name."""
-        return await self.team.log.write(rule, self.thread, self.agent)
+        return cast("Sequence[E]", await self.team.log.journal.write(rule, self.session, self.thread, self.agent))
 
     async def create(self, rule: Callable[[ProjectState], E]) -> E:
-        (event,) = await self.apply(lambda state: [rule(state)])
-        return event  # type: ignore[return-value]
+        return (await self.apply(lambda state: [rule(state)]))[0]
 
-    def perform(self, call_id: str, effect: Effect) -> AbstractAsyncContextManager[None]:
-        return self.team.effects.perform(f"{self.thread} {call_id}", effect, thread=self.thread, actor=self.agent)
+    def perform(
+        self, call_id: str, effect: Effect, detail: Callable[[], Awaitable[str]] | None = None
+    ) -> AbstractAsyncContextManager[None]:
+        key = f"{self.thread} {call_id}"
+        return self.team.effects.perform(key, effect, detail, thread=self.thread, actor=self.agent)

@@ -12,6 +12,10 @@ from brabo_core.ports.broker import Network
 from brabo_core.ports.runner import CommandResult
 
 
+def checkout_name(task: Task) -> str:
+    return f"qa-{task.id}"
+
+
 async def set_up(team: Team, task: Task, folder: Path) -> CommandResult | None:
     assert team.state.plan
     if not (script := team.state.plan.setup_command):

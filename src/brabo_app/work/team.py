@@ -1,15 +1,18 @@
 """Everything that the handlers of one project work with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
+from pathlib import Path
 from typing import Any, Self
 
+import anyio
 from attrs import field, frozen
 
 from brabo_app.container import Container
 from brabo_app.log.project import ProjectLog
 from brabo_app.loop.pool import ModelPool
 from brabo_app.registry import split_model
+from brabo_app.roles.role import Role
 from brabo_app.settings import Settings
 from brabo_app.work.effects import Effects
 from brabo_app.work.places import Places
@@ -19,6 +22,7 @@ from brabo_core.delivery.tasks import Task
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
+from brabo_core.models.reasoning import is_module_developer
 from brabo_core.policy.judge import Policy
 from brabo_core.policy.permissions import Permissions, read_permissions
 from brabo_core.ports.files import Files
@@ -43,11 +47,19 @@ class Team:
     scanners: Sequence[Scanner]
     read_report: ReportReader
     models: ModelPool
+    roles: Mapping[str, Role]
     on_text: OnAgentText | None = None
     reservations: Reservations = field(factory=Reservations)
 
     @classmethod
-    def wire(cls, container: Container, log: ProjectLog, places: Places, on_text: OnAgentText | None = None) -> Self:
+    def wire(
+        cls,
+        container: Container,
+        log: ProjectLog,
+        places: Places,
+        roles: Mapping[str, Role],
+        on_text: OnAgentText | None = None,
+    ) -> Self:
         settings = places.settings
         sandbox = Sandbox(log, places, container.broker(settings.sandbox), container.runner(settings.sandbox))
         host = container.git_host(places.repository)
@@ -63,6 +75,7 @@ class Team:
             container.scanners(),
             container.report_reader(),
             model_pool(container, settings),
+            roles,
             on_text,
         )
 
@@ -73,6 +86,23 @@ class Team:
     @property
     def settings(self) -> Settings:
         return self.places.settings
+
+    @property
+    def conversing(self) -> list[str]:
+        return [name for name, role in self.roles.items() if not role.must_finish_with]
+
+    def role(self, agent: str) -> Role:
+        if (name := "developer" if is_module_developer(agent) else agent) not in self.roles:
+            raise Refusal("unknown_role", f"{agent} is a role that a host added; pass it in roles= to go on.")
+        return self.roles[name]
+
+    async def read_if_there(self, folder: Path, path: str) -> bytes | None:
+        try:
+            return await self.files.read(folder, path)
+        except Refusal as refusal:
+            if refusal.code != "file_not_found":
+                raise
+            return None
 
     def hold(self, name: str) -> AbstractAsyncContextManager[None]:
         return self.log.store.hold(f"{self.log.project}/{name}")
@@ -86,6 +116,10 @@ class Team:
             return events
 
         await self.log.write(unless_taken, actor=actor)
+
+    async def aclose(self) -> None:
+        with anyio.CancelScope(shield=True):
+            await self.models.aclose()
 
     async def scan(self, lines: Sequence[AddedLine]) -> list[Finding]:
         return [finding for scanner in self.scanners for finding in await scanner.scan(lines)]

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 from brabo_app.loop.spec import TurnSpec
 from brabo_app.loop.turn import run_turn
-from brabo_app.roles.roles import Role
+from brabo_app.roles.role import Role
+from brabo_app.tools import workspace
 from brabo_app.work.budget import TeamBudget
 from brabo_app.work.seat import Seat
 from brabo_core.events import Event
@@ -14,25 +15,40 @@ from brabo_core.policy.actions import ActionSettled
 from brabo_core.policy.budgets import Spender
 from brabo_core.turn.endings import TurnRules, begin, carry_on
 from brabo_core.turn.language import language_note
+from brabo_core.turn.results import keep_head_and_tail
 from brabo_core.turn.transcript import Transcript, Turn
+
+MAX_CONVENTIONS_CHARACTERS = 16_000
 
 Prompt = Callable[[], tuple[str, Sequence[Event]]]
 """A turn's message, and the events that say it has been delivered."""
 
 
 async def take_turn(
-    seat: Seat, role: Role, prompt: Prompt | None, *, facts: str = "", missing: Callable[[], Sequence[str]] = tuple
+    seat: Seat,
+    prompt: Prompt | None,
+    *,
+    role: Role | None = None,
+    facts: str = "",
+    note: str = "",
+    missing: Callable[[], Sequence[str]] = tuple,
 ) -> Turn:
     """Begin a turn on `prompt`, or without one go on from where the conversation stopped."""
     team, settings, task = seat.team, seat.team.settings, seat.assigned
+    role = role or team.role(seat.agent)
+    tools = (*role.tools, *(workspace.READING if role.reads_code and seat.workspace else ()))
+    sandbox = await team.sandbox.describe() if task or seat.agent in ("architect", "dev-lead") else ""
     models = [team.models.model(name) for name in (settings.model_of(seat.agent), settings.fallback) if name]
-    notes = (language_note(settings.language),)
+    notes = (
+        note,
+        language_note(settings.language),
+    )
     spec = TurnSpec(
         agent=seat.agent,
         models=models,
         rules=TurnRules(role.max_steps, role.must_finish_with, language=settings.language or None),
-        instructions="\n\n".join(filter(None, [role.instructions, facts])),
-        tools=role.tools_by_name(with_workspace=seat.workspace is not None),
+        instructions="\n\n".join(filter(None, [role.instructions, sandbox, facts, await _conventions(seat)])),
+        tools={tool.name: tool for tool in tools},
         context=seat,
         output_tokens=role.output_tokens,
         keep_attachments=False,
@@ -46,6 +62,15 @@ async def take_turn(
     )
     async with team.log.journal.following(seat.thread, seat.transcript):
         return await run_turn(seat, spec, functools.partial(_opening, seat, prompt))
+
+
+async def _conventions(seat: Seat) -> str:
+    """From the person's folder, so that no pull request can rewrite its own reviewer's instructions."""
+    folder = seat.team.places.folder
+    if not folder.is_dir() or not (content := await seat.team.read_if_there(folder, "AGENTS.md")):
+        return ""
+    text = keep_head_and_tail(content.decode("utf-8-sig", "replace").strip(), MAX_CONVENTIONS_CHARACTERS)
+    return f"## The repository's AGENTS.md\n{text}"
 
 
 def _opening(seat: Seat, prompt: Prompt | None, transcript: Transcript) -> list[Event]:

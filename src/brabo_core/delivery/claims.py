@@ -1,12 +1,11 @@
 """Which tasks start now."""
 
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 from brabo_core.delivery.events import TaskClaimed
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.planning.architecture import Module
+from brabo_core.planning.ids import slug
 
 MAX_PARALLEL_DEVELOPERS = 5
 
@@ -24,10 +23,5 @@ def claims(tasks: Mapping[str, Task], order: Sequence[str], modules: Mapping[str
         free = task.status is TaskStatus.TODO and task.module in modules and task.module not in busy
         if free and unfinished.isdisjoint(modules[task.module].depends_on):
             busy.add(task.module)
-            claimed.append(TaskClaimed(task.id, _branch(task), task.module not in begun))
+            claimed.append(TaskClaimed(task.id, f"brabo/{slug(f'{task.id} {task.title}')}", task.module not in begun))
     return claimed
-
-
-def _branch(task: Task) -> str:
-    plain = unicodedata.normalize("NFKD", task.title).encode("ascii", "ignore").decode().lower()
-    return "brabo/" + "-".join([task.id.lower(), *re.findall(r"[a-z0-9]+", plain)])[:48].rstrip("-")

@@ -28,5 +28,12 @@ def edited(content: bytes, old: str, new: str) -> bytes:
     return content[:start] + ending.join(_lines(new)) + content[end:]
 
 
+def encoded(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        raise Refusal("invalid_text", f"Character {error.start} is half of a surrogate pair; send it whole.") from None
+
+
 def _lines(text: str) -> list[bytes]:
-    return text.encode().replace(b"\r\n", b"\n").split(b"\n")
+    return encoded(text).replace(b"\r\n", b"\n").split(b"\n")

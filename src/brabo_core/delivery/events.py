@@ -24,6 +24,14 @@ class TaskCreated(TaskEvent):
 
 
 @frozen
+class TaskUpdated(TaskEvent):
+    type: ClassVar = "backlog.task_updated"
+    title: str
+    description: str
+    question: str = ""
+
+
+@frozen
 class TaskClaimed(TaskEvent):
     type: ClassVar = "task.claimed"
     branch: str
@@ -90,6 +98,14 @@ class GateChanged(TaskEvent):
 
 
 @frozen
+class GateParked(TaskEvent):
+    """QA waits for the person's answer, and no correction is spent. With no question, QA has heard it."""
+
+    type: ClassVar = "pr.gate_parked"
+    question: str = ""
+
+
+@frozen
 class TaskReturned(TaskEvent):
     """Back to its developer, on the same branch."""
 
@@ -142,4 +158,5 @@ class TaskCleared(TaskEvent):
 TASK_EVENTS = (
     TaskCreated, TaskClaimed, TaskBriefed, WorkReported, TaskAlreadyDone, PullRequestOpened, SuiteRan, Verdict,
     GateChanged, TaskReturned, TaskBlocked, TaskCancelled, MergeRequested, MergeAbandoned, TaskMerged, TaskCleared,
+    TaskUpdated, GateParked,
 )  # fmt: skip

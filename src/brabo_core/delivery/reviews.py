@@ -19,7 +19,10 @@ from brabo_core.events import Event
 from brabo_core.planning.ids import checked_text, find, listed
 from brabo_core.planning.questions import Decision
 from brabo_core.ports.scanner import Finding
+from brabo_core.turn.results import keep_head_and_tail
 
+_MAX_ITEMS = 30
+_MAX_ITEM_CHARACTERS = 4200
 REVIEWERS = {Gate.QA: "QA", Gate.SECOPS: "SecOps"}
 
 
@@ -33,16 +36,20 @@ def find_task(tasks: Mapping[str, Task], reference: str) -> Task:
     return known[number]
 
 
+def check_current(task: Task, gate: Gate, commit: str) -> None:
+    if task.gate is not gate or task.commit != commit:
+        raise Refusal("stale_verdict", f"{task.id} is no longer at that gate with that commit.")
+
+
 def give_verdict(
     task: Task, gate: Gate, commit: str, approved: bool, summary: str, items: Sequence[str]
 ) -> list[Event]:
-    if task.gate is not gate or task.commit != commit:
-        raise Refusal("stale_verdict", f"{task.id} is no longer at that gate with that commit.")
+    check_current(task, gate, commit)
     if approved and not (task.suite and task.suite.status is SuiteStatus.GREEN):
         raise Refusal("suite_not_green", "Nothing can approve a commit whose tests are red or have not run.")
     if approved == bool(items):
         raise Refusal("invalid_verdict", "Requesting changes takes items; approving takes none. Remarks go in summary.")
-    verdict = Verdict(task.id, commit, REVIEWERS[gate], approved, checked_text(summary, "summary"), tuple(items))
+    verdict = Verdict(task.id, commit, REVIEWERS[gate], approved, checked_text(summary, "summary"), _bounded(items))
     step = next_gate(gate, approved=approved, corrections=task.corrections)
     if step.gate:
         return [verdict, GateChanged(task.id, step.gate)]
@@ -85,7 +92,7 @@ def reject(task: Task, comment: str) -> list[Event]:
         raise Refusal("not_in_review", f"{task.id} has no pull request to send back: it is {_state_of(task)}.")
     comment = checked_text(comment, "comment")
     return [
-        Decision(f"On reviewing {task.id} {task.title}", comment, by_person=True),
+        Decision(f"On reviewing {task.id} {task.title}", comment, affects=(task.id,), by_person=True),
         TaskReturned(task.id, f"The person sent the pull request back: {comment}", task.corrections, by_person=True),
     ]
 
@@ -95,14 +102,23 @@ def unblock(task: Task, note: str = "") -> list[Event]:
         raise Refusal("not_blocked", f"{task.id} is not blocked: it is {_state_of(task)}.")
     note = note.strip() and checked_text(note, "note")
     request = f"The task was blocked: {task.blocked.reason}\nThe person has unblocked it. {note}"
-    decided = [Decision(f"On unblocking {task.id} {task.title}", note, by_person=True)] if note else []
+    decided = (
+        [Decision(f"On unblocking {task.id} {task.title}", note, affects=(task.id,), by_person=True)] if note else []
+    )
     return [*decided, TaskReturned(task.id, request.strip(), by_person=True)]
 
 
 def cancel(task: Task, reason: str = "") -> list[Event]:
     if not task.unfinished or task.merging:
         raise Refusal("not_cancellable", f"{task.id} cannot be dropped: it is {_state_of(task)}.")
-    return [TaskCancelled(task.id, reason.strip())]
+    # As a decision it reaches the developers who were counting on its code.
+    dropped = f"It was dropped, so its code does not exist. {reason.strip()}".strip()
+    return [Decision(f"{task.id} {task.title}", dropped, by_person=True), TaskCancelled(task.id, reason.strip())]
+
+
+def _bounded(items: Sequence[str]) -> tuple[str, ...]:
+    more = [f"… {len(items)} items in all"] if len(items) > _MAX_ITEMS else []
+    return (*(keep_head_and_tail(item, _MAX_ITEM_CHARACTERS) for item in items[:_MAX_ITEMS]), *more)
 
 
 def _state_of(task: Task) -> str:

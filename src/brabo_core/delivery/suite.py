@@ -28,7 +28,8 @@ _FAILED = re.compile(
     re.MULTILINE,
 )
 _NETWORK_FAILURE = re.compile(
-    r"name resolution|Could not resolve|Name or service not known|Network is unreachable|NewConnectionError"
+    r"name resolution|Could not resolve (?:host|proxy)|Could not transfer artifact"
+    r"|Name or service not known|Network is unreachable|NewConnectionError"
     r"|ReadTimeoutError|dns error|dial tcp|\bE(?:NOTFOUND|AI_AGAIN|CONNREFUSED|CONNRESET|TIMEDOUT|NETUNREACH)\b"
 )
 

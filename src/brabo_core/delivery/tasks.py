@@ -42,6 +42,7 @@ class Task:
     gate: Gate | None = None
     suite: SuiteResult | None = None
     verdicts: tuple[Verdict, ...] = ()
+    parked_on: str = ""
     corrections: int = 0
     blocked: TaskBlocked | None = None
     merging: bool = False
@@ -67,11 +68,16 @@ class Task:
         return evolve(self, **self._changes(event))
 
     def _changes(self, event: TaskEvent) -> dict[str, Any]:
-        out_of_review = {"gate": None, "merging": False, "merge_problem": "", "reported": False, "blocked": None}
+        out_of_review: dict[str, Any] = {"gate": None, "merging": False, "reported": False, "blocked": None}
+        out_of_review |= {"merge_problem": "", "parked_on": ""}
         match event:
             case events.TaskClaimed():
                 claimed = {"branch": event.branch, "first_of_module": event.first_of_module, "holds_module": True}
                 return {"status": TaskStatus.IN_PROGRESS, "round": 1, **claimed}
+            case events.TaskUpdated():
+                return {"title": event.title, "description": event.description}
+            case events.GateParked():
+                return {"parked_on": event.question}
             case events.TaskBriefed():
                 return {"briefed": True}
             case events.WorkReported():

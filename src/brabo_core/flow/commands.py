@@ -2,30 +2,34 @@
 
 from collections.abc import Mapping, Sequence
 
-from brabo_core.delivery.events import TaskCreated
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
-from brabo_core.flow.events import HandoffAccepted, SessionOpened
+from brabo_core.flow.autopilot import left_to_autopilot
+from brabo_core.flow.due import awaited_threat_models
+from brabo_core.flow.events import HandoffAccepted, RunStarted, SessionOpened
+from brabo_core.flow.handoffs import is_active
 from brabo_core.flow.obligations import owed_by
-from brabo_core.flow.stages import Standing, standings
+from brabo_core.flow.stages import Standing, open_offers, standings
 from brabo_core.flow.state import ProjectState
-from brabo_core.planning.architecture import Module
-from brabo_core.planning.backlog import StoriesPromoted, StoryModulesAssigned
-from brabo_core.planning.ids import checked_text, find, listed, new_title
+from brabo_core.planning.architecture import Module, ProjectImage, check_image
+from brabo_core.planning.backlog import StoryModulesAssigned
+from brabo_core.planning.ids import checked_text, listed
+from brabo_core.planning.infra import ModuleRouting, Route
 from brabo_core.planning.plan import Plan, PlanApproved, checked_plan
+from brabo_core.planning.questions import AUTOPILOT
 from brabo_core.policy.actions import ActionDecided, ActionKind, ActionSettled
 from brabo_core.policy.ledger import BudgetKept, BudgetRaised
-from brabo_core.turn.mailbox import MessageQueued
-from brabo_core.turn.messages import Attachment
 
 MAX_BRIEF_CHARACTERS = 100_000
 
 
 def is_done(state: ProjectState) -> bool:
-    planned = bool(state.session and state.session.planned)
     return (
-        planned
+        is_active(state, "dev-lead")
         and not any(task.unfinished for task in state.tasks.values())
+        and not any(proposal.unfinished for proposal in state.proposals.all.values())
+        and not awaited_threat_models(state)
+        and not open_offers(state)
         and all(each is Standing.COMPLETE for each in standings(state).values())
     )
 
@@ -42,8 +46,7 @@ def open_session(state: ProjectState, brief: str, folder: str) -> list[Event]:
 
 
 def confirm_ready(state: ProjectState) -> HandoffAccepted:
-    current = standings(state)
-    if list(current) != ["creative"]:
+    if is_active(state, "po"):
         raise Refusal("already_ready", "The rules have gone to the PO already.")
     if questions := state.questions.open():
         raise Refusal("questions_open", f"Answer {listed([question.id for question in questions])} first.")
@@ -53,21 +56,6 @@ def confirm_ready(state: ProjectState) -> HandoffAccepted:
     if thread.in_mid_turn:
         raise Refusal("not_ready", "The Creative has not finished its turn; let it run.")
     return HandoffAccepted("po")
-
-
-def queue_message(state: ProjectState, agent: str, text: str, attachments: tuple[Attachment, ...]) -> MessageQueued:
-    active = state.session.active if state.session else []
-    if agent not in active:
-        raise Refusal("agent_not_active", f"{agent!r} is not an active agent; these are: {', '.join(active)}.")
-    thread = state.thread_of(agent)
-    text = checked_text(text, "message", MAX_BRIEF_CHARACTERS)
-    return thread.mailbox.queue(text, attachments, paused=thread.waits_for in state.actions.pending)
-
-
-def create_task(state: ProjectState, story: str, title: str, description: str) -> TaskCreated:
-    story = find(state.backlog.stories, story, "story").id
-    title = new_title(title, (task for task in state.tasks.values() if task.story == story and task.unfinished), "task")
-    return TaskCreated(f"T{len(state.tasks) + 1}", story, title, checked_text(description, "description"))
 
 
 def replace_module_map(state: ProjectState, modules: Sequence[Module]) -> list[Event]:
@@ -88,11 +76,30 @@ def assign_modules(state: ProjectState, stories: Mapping[str, Sequence[str]]) ->
         raise Refusal("invalid_assignment", "Give each story at least one module.")
     return [
         StoryModulesAssigned(
-            find(state.backlog.stories, story, "story").id,
+            state.backlog.story(story).id,
             tuple(state.architecture.module(name).name for name in dict.fromkeys(modules)),
         )
         for story, modules in stories.items()
     ]
+
+
+def route_modules(state: ProjectState, routes: Sequence[Route], notes: str) -> ModuleRouting:
+    names = [state.architecture.module(route.module).name for route in routes]
+    if not names or len(set(names)) < len(names):
+        raise Refusal("invalid_routing", "Route at least one module, and each once.")
+    for route in routes:
+        check_image(route.image)
+    return ModuleRouting(tuple(routes), checked_text(notes, "notes"))
+
+
+def elect_image(state: ProjectState, image: str, rationale: str) -> ProjectImage:
+    """Infra chooses among the Architect's candidates, and inherits its network."""
+    decided, routing = state.architecture.image, state.infra.routing
+    assert decided
+    candidates = list(dict.fromkeys([*(route.image for route in (routing.routes if routing else ())), decided.image]))
+    if image not in candidates:
+        raise Refusal("not_a_candidate", f"Elect one of the Architect's images: {listed(candidates)}.")
+    return state.architecture.choose_image(image, decided.network, rationale)
 
 
 def decide_action(state: ProjectState, id: str, approved: bool, by: str, reason: str = "") -> list[Event]:
@@ -112,20 +119,25 @@ def decide_action(state: ProjectState, id: str, approved: bool, by: str, reason:
 
 def activate_plan(state: ProjectState, proposed: Plan) -> list[Event]:
     plan = checked_plan(proposed, state.tasks, state.architecture)
-    stories = dict.fromkeys(state.tasks[each.task_id].story for each in plan.assignments)
-    drafts = tuple(id for id in stories if not state.backlog.stories[id].ready)
-    return [PlanApproved(plan), *([StoriesPromoted(drafts)] if drafts else [])]
+    return [PlanApproved(plan), *state.backlog.promote(*(state.tasks[each.task_id].story for each in plan.assignments))]
 
 
 def autopilot_step(state: ProjectState) -> list[Event]:
-    """Accept one suggestion, or approve one action that the policy leaves to it. Never a merge."""
-    for question in state.questions.open():
-        if question.suggestion:
-            return state.questions.answer(question.id, None)
-    for action in state.actions.pending.values():
-        if action.proposal.autopilot:
-            try:
-                return decide_action(state, action.id, True, "autopilot")
-            except Refusal as refusal:
-                return decide_action(state, action.id, False, "autopilot", refusal.message)
-    return []
+    """Accept one suggestion or handoff, or approve one action."""
+    if (id := next(iter(left_to_autopilot(state)), None)) is None:
+        return []
+    if id in state.questions.asked:
+        return state.questions.answer(id, None, AUTOPILOT)
+    if id in open_offers(state):
+        return [HandoffAccepted(id)]
+    try:
+        return decide_action(state, id, True, AUTOPILOT)
+    except Refusal as refusal:
+        return decide_action(state, id, False, AUTOPILOT, refusal.message)
+
+
+def start_run(state: ProjectState, run: RunStarted) -> list[Event]:
+    """A request for a higher cap lapses when the person sets the budgets anew."""
+    raises = [id for id, action in state.actions.pending.items() if action.effect.kind is ActionKind.RAISE_BUDGET]
+    lapsed = [ActionSettled(id, "failed", "The budgets changed.") for id in raises if run.budgets != state.budgets]
+    return [*lapsed, run]

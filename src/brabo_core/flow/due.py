@@ -8,9 +8,10 @@ from brabo_core.delivery.claims import claims
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import TaskClaimed
 from brabo_core.delivery.tasks import Task, TaskStatus
+from brabo_core.flow.autopilot import left_to_autopilot
 from brabo_core.flow.stages import Standing, next_agent, standings
 from brabo_core.flow.state import ProjectState
-from brabo_core.flow.threads import developer_thread, qa_thread
+from brabo_core.flow.threads import appsec_thread, developer_thread, qa_thread
 from brabo_core.policy.actions import ActionKind
 
 MAX_PARALLEL_REVIEWS = 4
@@ -32,6 +33,8 @@ class WorkKind(StrEnum):
     CLEAR = "clear"
     ADVANCE = "advance"
     RECONCILE = "reconcile"
+    THREAT_MODEL = "threat_model"
+    DOCS = "docs"
 
 
 class Work(NamedTuple):
@@ -44,7 +47,14 @@ def due(state: ProjectState, now: float) -> list[Work]:
     found = [*_planning(state), *_delivery(state)]
     if state.ledger.to_reconcile(now):
         found.append(Work(WorkKind.RECONCILE))
-    return [work for work in found if f"{work.kind} {work.subject}" not in state.failures]
+    return [work for work in found if not state.failure_of(*work)]
+
+
+def interventions(state: ProjectState, work: Work) -> int:
+    """When this changes, the person has taken the work from whoever is doing it."""
+    if work.kind is WorkKind.TURN:
+        return state.thread_of(work.subject).stops
+    return state.tasks[work.subject].interventions if work.subject in state.tasks else 0
 
 
 def due_claims(state: ProjectState) -> list[TaskClaimed]:
@@ -54,28 +64,29 @@ def due_claims(state: ProjectState) -> list[TaskClaimed]:
     return claims(state.tasks, order, state.architecture.modules)
 
 
-def autopilot_has_work(state: ProjectState) -> bool:
-    if not (state.run and state.run.auto):
-        return False
-    return any(action.proposal.autopilot for action in state.actions.pending.values()) or any(
-        question.suggestion for question in state.questions.open()
-    )
+def awaited_threat_models(state: ProjectState) -> list[str]:
+    models = state.documents.threat_models
+    return [story for story, model in models.items() if model is None and story in state.backlog.stories]
 
 
 def _planning(state: ProjectState) -> Iterator[Work]:
     current = standings(state)
-    if autopilot_has_work(state):
+    if left_to_autopilot(state):
         yield Work(WorkKind.AUTOPILOT)
     # The folder is touched only once the key and the model have proved good.
     if state.model_answered and not state.trunk:
         yield Work(WorkKind.REPOSITORY)
     yield from (Work(WorkKind.TURN, agent) for agent, each in current.items() if each is Standing.DUE)
+    awaited = [story for story in awaited_threat_models(state) if not _held_up(appsec_thread(story), state)]
+    yield from (Work(WorkKind.THREAT_MODEL, story) for story in awaited[:MAX_PARALLEL_REVIEWS])
+    if state.trunk and state.artifacts > (state.projected.artifacts if state.projected else 0):
+        yield Work(WorkKind.DOCS)
     image = state.architecture.image
     outdated = image and (not state.sandbox or state.sandbox.image_version != image.version)
     if outdated and current.get("architect") is Standing.COMPLETE:
         if not any(action.effect.kind in _STARTING for action in state.actions.pending.values()):
             yield Work(WorkKind.SANDBOX)
-    elif (to := next_agent(current)) and state.trunk and (to != "po" or (state.run and state.run.auto)):
+    elif (to := next_agent(state, current)) and state.trunk and (to != "po" or (state.run and state.run.auto)):
         yield Work(WorkKind.HANDOFF, to)
 
 
@@ -103,7 +114,8 @@ def _next_for(task: Task, state: ProjectState) -> WorkKind | None:
             return WorkKind.PUBLISH
         return None if task.briefed and _held_up(developer_thread(task), state) else WorkKind.DEVELOP
     if task.gate is Gate.QA:
-        return None if _held_up(qa_thread(task), state) else WorkKind.QA
+        parked = task.parked_on and task.parked_on not in state.questions.answers
+        return None if parked or _held_up(qa_thread(task), state) else WorkKind.QA
     if task.gate is Gate.SECOPS:
         return WorkKind.SECOPS
     return WorkKind.MERGE if task.merging else None

@@ -19,6 +19,14 @@ class SessionOpened(Event):
 
 
 @frozen
+class ConsultationOpened(Event):
+    """A session that only talks: nothing said in it is recorded as the project's, and it starts no work."""
+
+    type: ClassVar = "session.consultation_opened"
+    agent: str
+
+
+@frozen
 class RunStarted(Event):
     """The choices of a run, which the next one keeps unless it is told otherwise. `auto` is never kept."""
 
@@ -46,6 +54,15 @@ class Retried(Event):
     """The person asks that whatever failed or hit a cap go on."""
 
     type: ClassVar = "run.retried"
+    agent: str = ""
+    """Only this one's turn."""
+
+
+@frozen
+class TurnStopped(Event):
+    """The person stops the turn of the thread that this is written in."""
+
+    type: ClassVar = "turn.stopped"
 
 
 @frozen
@@ -59,6 +76,20 @@ class WorkFailed(Event):
     code: str
     message: str
     detail: str = ""
+
+
+@frozen
+class HandoffOffered(Event):
+    type: ClassVar = "handoff.offered"
+    to: str
+    reason: str
+
+
+@frozen
+class HandoffDeclined(Event):
+    type: ClassVar = "handoff.declined"
+    to: str
+    reason: str = ""
 
 
 @frozen
@@ -79,6 +110,8 @@ class SandboxStarted(Event):
     image: str
     image_version: int
     network: Network
+    refused: bool = False
+    """The person has said no to the network, so it is not asked for again."""
 
 
 @frozen
@@ -95,7 +128,17 @@ class FolderNotAdvanced(Event):
     detail: str
 
 
+@frozen
+class ArtifactsProjected(Event):
+    type: ClassVar = "workspace.artifacts_projected"
+    artifacts: int
+    position: int
+    """How far the log has been read."""
+    skipped: tuple[str, ...] = ()
+
+
 FLOW_EVENTS = (
-    SessionOpened, RunStarted, RunStopped, Retried, WorkFailed, HandoffAccepted, RepositoryOpened, SandboxStarted,
-    FolderAdvanced, FolderNotAdvanced,
+    SessionOpened, ConsultationOpened, RunStarted, RunStopped, Retried, TurnStopped, WorkFailed, HandoffOffered,
+    HandoffDeclined, HandoffAccepted, RepositoryOpened, SandboxStarted, FolderAdvanced, FolderNotAdvanced,
+    ArtifactsProjected,
 )  # fmt: skip

@@ -3,21 +3,39 @@
 from brabo_core.delivery.tasks import TaskStatus
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.ids import listed
+from brabo_core.planning.proposals import ProposalStatus
+
+
+def has_kickoff(agent: str) -> bool:
+    """An agent that owes nothing, such as Staff, waits for a message."""
+    return agent in _OBLIGATIONS
 
 
 def owed_by(agent: str, state: ProjectState) -> list[str]:
-    return [what for what, missing in _OBLIGATIONS[agent](state).items() if missing]
+    own = _OBLIGATIONS[agent](state) if agent in _OBLIGATIONS else {}
+    returned = (each for each in state.proposals.all.values() if each.status is ProposalStatus.RETURNED)
+    again = [f"a new version of {each.id} {each.title!r}" for each in returned if each.author == agent]
+    return [what for what, missing in own.items() if missing] + again
 
 
 def _creative(state: ProjectState) -> dict[str, object]:
     earlier = state.session.earlier_rules if state.session else 0
-    return {"a business rule from the brief": len(state.backlog.rules) == earlier}
+    return {"a business rule from the brief": not state.backlog.rules or state.backlog.rules_recorded == earlier}
 
 
 def _po(state: ProjectState) -> dict[str, object]:
-    uncovered, with_tasks = state.backlog.uncovered, {task.story for task in state.tasks.values()}
-    empty = [id for id in state.backlog.stories if id not in with_tasks]
-    return {f"a story for {listed(uncovered)}": uncovered, f"a task for {listed(empty)}": empty}
+    stories, with_tasks = state.backlog.stories, {task.story for task in state.tasks.values()}
+    uncovered, empty = state.backlog.uncovered, [id for id in stories if id not in with_tasks]
+    lacking = [f"{id} ({', '.join(story.lacks)})" for id, story in stories.items() if not story.ready and story.lacks]
+    return {
+        f"a story for {listed(uncovered)}": uncovered,
+        f"a task for {listed(empty)}": empty,
+        f"the rest of {listed(lacking)}": lacking,
+    }
+
+
+def _ux_designer(state: ProjectState) -> dict[str, object]:
+    return {"the prototype": not state.documents.prototype}
 
 
 def _architect(state: ProjectState) -> dict[str, object]:
@@ -33,12 +51,25 @@ def _architect(state: ProjectState) -> dict[str, object]:
     }
 
 
+def _infra(state: ProjectState) -> dict[str, object]:
+    return {"the infra pull request": not state.infra.instructions}
+
+
 def _dev_lead(state: ProjectState) -> dict[str, object]:
-    modules = state.architecture.modules
+    planned = {each.task_id for each in state.plan.assignments} if state.plan else set()
     unplanned = [
-        id for id, task in state.tasks.items() if task.status is TaskStatus.TODO and task.module not in modules
+        id
+        for id, task in state.tasks.items()
+        if task.status is TaskStatus.TODO and not (id in planned and task.module in state.architecture.modules)
     ]
     return {f"an approved plan for {listed(unplanned)}": unplanned}
 
 
-_OBLIGATIONS = {"creative": _creative, "po": _po, "architect": _architect, "dev-lead": _dev_lead}
+_OBLIGATIONS = {
+    "creative": _creative,
+    "po": _po,
+    "ux-designer": _ux_designer,
+    "architect": _architect,
+    "infra": _infra,
+    "dev-lead": _dev_lead,
+}

@@ -3,28 +3,38 @@
 from attrs import define, evolve, field
 
 from brabo_core.delivery.events import TASK_EVENTS, TaskCreated, TaskEvent, TaskMerged, TaskReturned
-from brabo_core.delivery.tasks import Task
+from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.events import Event, Stamp
 from brabo_core.flow import events
 from brabo_core.flow.events import FLOW_EVENTS, FolderNotAdvanced, RunStarted, SandboxStarted, WorkFailed
 from brabo_core.flow.threads import ThreadState, agent_thread, task_of
 from brabo_core.planning.architecture import ARCHITECTURE_EVENTS, Architecture
-from brabo_core.planning.backlog import BACKLOG_EVENTS, Backlog
+from brabo_core.planning.backlog import BACKLOG_EVENTS, Backlog, BusinessRule, RuleRetired, StoryArchived
+from brabo_core.planning.c4 import C4Context
+from brabo_core.planning.documents import DOCUMENT_EVENTS, Documents, Insight, Prototype, Rfc, ThreatModel
+from brabo_core.planning.infra import INFRA_EVENTS, Infra, ModuleRouting, RunInstructions
 from brabo_core.planning.plan import Plan, PlanApproved, PlanProposed
-from brabo_core.planning.questions import QUESTION_EVENTS, AnswersDelivered, Questions
+from brabo_core.planning.proposals import PROPOSAL_EVENTS, ProposalDecided, Proposals, ProposalStatus
+from brabo_core.planning.questions import QUESTION_EVENTS, AnswersDelivered, Decision, Questions
 from brabo_core.policy.actions import ACTION_EVENTS, Actions
 from brabo_core.policy.budgets import Budgets, Spender
 from brabo_core.policy.ledger import LEDGER_EVENTS, Ledger
 from brabo_core.turn.events import THREAD_EVENTS, TURN_EVENTS, ModelCalled
+from brabo_core.turn.mailbox import MessageQueued
 
-PIPELINE = ("creative", "po", "architect", "dev-lead")
+PIPELINE = ("creative", "po", "architect", "infra", "dev-lead")
 
 _OWN_EVENTS = (
     *FLOW_EVENTS, *BACKLOG_EVENTS, *QUESTION_EVENTS, *ARCHITECTURE_EVENTS, PlanProposed, PlanApproved,
-    *TASK_EVENTS, *ACTION_EVENTS, *LEDGER_EVENTS,
+    *DOCUMENT_EVENTS, *PROPOSAL_EVENTS, *INFRA_EVENTS, *TASK_EVENTS, *ACTION_EVENTS, *LEDGER_EVENTS,
 )  # fmt: skip
 STATE_EVENTS: tuple[type[Event], ...] = (*_OWN_EVENTS, *THREAD_EVENTS)
 PROJECT_EVENTS: tuple[type[Event], ...] = (*_OWN_EVENTS, *TURN_EVENTS)
+# Those that are documents. A new kind stays out of the person's folder until it is named here.
+PROJECTED_EVENTS: tuple[type[Event], ...] = (
+    BusinessRule, RuleRetired, Decision, *ARCHITECTURE_EVENTS, C4Context, Rfc, Prototype, Insight, ThreatModel,
+    ModuleRouting, RunInstructions,
+)  # fmt: skip
 
 
 @define
@@ -33,8 +43,11 @@ class Session:
 
     id: str
     brief: str
+    author: str
     earlier_rules: int
     active: list[str]
+    offers: dict[str, events.HandoffOffered] = field(factory=dict)
+    routed: bool = False
     planned: bool = False
 
 
@@ -42,6 +55,8 @@ class Session:
 class ProjectState:
     session: Session | None = None
     sessions: int = 0
+    consultations: dict[str, str] = field(factory=dict)
+    """The agent of each."""
     run: RunStarted | None = None
     running: bool = False
     trunk: str = ""
@@ -49,6 +64,9 @@ class ProjectState:
     backlog: Backlog = field(factory=Backlog)
     questions: Questions = field(factory=Questions)
     architecture: Architecture = field(factory=Architecture)
+    documents: Documents = field(factory=Documents)
+    proposals: Proposals = field(factory=Proposals)
+    infra: Infra = field(factory=Infra)
     proposed_plan: Plan | None = None
     plan: Plan | None = None
     tasks: dict[str, Task] = field(factory=dict)
@@ -56,9 +74,11 @@ class ProjectState:
     threads: dict[str, ThreadState] = field(factory=dict)
     ledger: Ledger = field(factory=Ledger)
     model_answered: bool = False
-    failures: dict[str, WorkFailed] = field(factory=dict)
+    failures: list[WorkFailed] = field(factory=list)
     folder_behind: bool = False
     folder_refusal: FolderNotAdvanced | None = None
+    artifacts: int = 0
+    projected: events.ArtifactsProjected | None = None
 
     @property
     def session_id(self) -> str:
@@ -67,6 +87,9 @@ class ProjectState:
     @property
     def budgets(self) -> Budgets:
         return self.run.budgets if self.run else Budgets()
+
+    def failure_of(self, kind: str, subject: str = "") -> WorkFailed | None:
+        return next((each for each in self.failures if (each.kind, each.subject) == (kind, subject)), None)
 
     def thread(self, name: str) -> ThreadState:
         return self.threads.get(name) or ThreadState()
@@ -77,13 +100,17 @@ class ProjectState:
     def apply(self, event: Event, stamp: Stamp) -> None:
         if isinstance(event, ModelCalled):
             self._charge(event, stamp)
-        elif isinstance(event, THREAD_EVENTS):
-            self.threads.setdefault(stamp.thread, ThreadState()).apply(event, stamp)
+        elif isinstance(event, (*THREAD_EVENTS, events.TurnStopped)):
+            (thread := self.threads.setdefault(stamp.thread, ThreadState())).apply(event, stamp)
+            if isinstance(event, MessageQueued):
+                thread.questions_at_last_word[stamp.actor] = len(self.questions.asked)
         elif isinstance(event, TaskEvent):
             self._apply_to_task(event)
         else:
-            for part in (self.actions, self.backlog, self.questions, self.architecture, self.ledger):
+            planning = (self.backlog, self.questions, self.architecture, self.documents, self.proposals, self.infra)
+            for part in (self.actions,) if isinstance(event, ACTION_EVENTS) else (*planning, self.ledger):
                 part.apply(event, stamp)
+            self.artifacts += isinstance(event, PROJECTED_EVENTS)
             self._steer(event, stamp)
 
     def _charge(self, event: ModelCalled, stamp: Stamp) -> None:
@@ -98,7 +125,7 @@ class ProjectState:
         before = self.tasks[event.task]
         self.tasks[event.task] = task = before.after(event)
         if task.interventions > before.interventions:
-            self.failures = {key: each for key, each in self.failures.items() if each.subject != task.id}
+            self.failures = [each for each in self.failures if each.subject != task.id]
         if isinstance(event, TaskReturned) and event.by_person:
             self._ask_about_budgets_again()
         elif isinstance(event, TaskMerged):
@@ -108,7 +135,11 @@ class ProjectState:
         match event:
             case events.SessionOpened():
                 self.sessions += 1
-                self.session = Session(stamp.session, event.brief, len(self.backlog.rules), [PIPELINE[0]])
+                self.session = Session(
+                    stamp.session, event.brief, stamp.actor, self.backlog.rules_recorded, [PIPELINE[0]]
+                )
+            case events.ConsultationOpened():
+                self.consultations[stamp.session] = event.agent
             case RunStarted():
                 if event.budgets != self.budgets:  # a cap that the person sets replaces the ones raised before
                     self.ledger.raised.clear()
@@ -116,12 +147,28 @@ class ProjectState:
                 self._retry()
             case events.RunStopped():
                 self.running = False
+            case events.Retried() if event.agent:
+                self.thread_of(event.agent).retry()
             case events.Retried():
                 self._retry()
             case WorkFailed():
-                self.failures[f"{event.kind} {event.subject}"] = event
+                self.failures.append(event)
             case events.HandoffAccepted() if self.session:
                 self.session.active.append(event.to)
+                self.session.offers.pop(event.to, None)
+            case events.HandoffOffered() if self.session:
+                self.session.offers[event.to] = event
+            case events.HandoffDeclined() if self.session:
+                del self.session.offers[event.to]
+            case ModuleRouting() if self.session:
+                self.session.routed = True
+            case StoryArchived():
+                for task in filter(lambda task: task.unfinished, [self.tasks[id] for id in event.tasks]):
+                    self.tasks[task.id] = evolve(task, status=TaskStatus.CANCELLED)
+            case ProposalDecided(status=ProposalStatus.MERGED):
+                self.folder_behind, self.folder_refusal = True, None
+            case events.ArtifactsProjected():
+                self.projected = event
             case AnswersDelivered():
                 self.thread(stamp.thread).unattended = 0
             case events.RepositoryOpened():
@@ -140,10 +187,10 @@ class ProjectState:
                 self.folder_refusal = event
 
     def _retry(self) -> None:
-        self.failures, self.folder_refusal = {}, None
+        self.failures, self.folder_refusal, self.questions.rounds = [], None, {}
         self._ask_about_budgets_again()
         for thread in self.threads.values():
-            thread.retried, thread.unattended = thread.fell_short, 0
+            thread.retry()
 
     def _ask_about_budgets_again(self) -> None:
         """A refusal to raise a cap holds until every turn that waited for it has heard."""

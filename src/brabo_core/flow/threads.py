@@ -4,6 +4,7 @@ from attrs import define, field
 
 from brabo_core.delivery.tasks import Task
 from brabo_core.events import Event, Stamp
+from brabo_core.flow.events import TurnStopped
 from brabo_core.turn.events import Ending, TurnEnded, TurnPaused, TurnResumed, TurnStarted
 from brabo_core.turn.mailbox import Mailbox, MessagesDelivered
 
@@ -23,6 +24,10 @@ def qa_thread(task: Task) -> str:
     return f"{task.id}/qa/{task.round}"
 
 
+def appsec_thread(story: str) -> str:
+    return f"{story}/appsec"
+
+
 def task_of(thread: str) -> str:
     return thread.partition("/")[0] if thread.startswith("T") else ""
 
@@ -36,12 +41,16 @@ class ThreadState:
     retried: bool = False
     unattended: int = 0
     """Turns since the person last had a word in it."""
+    stopped: bool = False
+    stops: int = 0
+    questions_at_last_word: dict[str, int] = field(factory=dict)
+    """By sender: how many questions the project had when they last wrote to this agent."""
     mailbox: Mailbox = field(factory=Mailbox)
 
     def apply(self, event: Event, stamp: Stamp) -> None:
         match event:
             case TurnStarted():
-                self.started, self.ended, self.retried = True, None, False
+                self.started, self.ended, self.retried, self.stopped = True, None, False, False
                 self.unattended += 1
             case TurnPaused():
                 self.waits_for = event.action
@@ -50,18 +59,24 @@ class ThreadState:
             case TurnEnded():
                 self.ended, self.waits_for, self.retried = event, "", False
                 self.unattended -= event.ending is Ending.INTERRUPTED
+                self.stopped &= event.ending is Ending.INTERRUPTED  # else it finished before the stop reached it
+            case TurnStopped():
+                self.stopped, self.stops = True, self.stops + 1
             case MessagesDelivered():
                 self.unattended = 0
         self.mailbox.apply(event, stamp)
 
+    def retry(self) -> None:
+        self.retried, self.unattended = self.fell_short, 0
+
     @property
     def in_mid_turn(self) -> bool:
         """Its turn is running, paused, crashed or was stopped cleanly: it goes on with no word from anyone."""
-        return self.started and (self.ended is None or self.ended.ending is Ending.INTERRUPTED)
+        return self.started and not self.stopped and (self.ended is None or self.ended.ending is Ending.INTERRUPTED)
 
     @property
     def fell_short(self) -> bool:
-        return self.ended is not None and self.ended.ending in (Ending.FAILED, Ending.CAPPED, Ending.CUT)
+        return self.stopped or bool(self.ended and self.ended.ending in (Ending.FAILED, Ending.CAPPED, Ending.CUT))
 
     @property
     def stuck(self) -> bool:

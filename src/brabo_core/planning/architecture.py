@@ -86,6 +86,7 @@ class Architecture:
         match event:
             case ModuleMap():
                 self.modules, self.map_version = {module.name: module for module in event.modules}, event.version
+                self.contracts = {name: each for name, each in self.contracts.items() if name in self.modules}
             case Contracts():
                 self.contracts, self.contracts_version = {each.module: each for each in event.contracts}, event.version
             case ProjectImage():
@@ -127,11 +128,15 @@ class Architecture:
         return Contracts(self.contracts_version + 1, tuple(contracts))
 
     def choose_image(self, image: str, network: Network, rationale: str) -> ProjectImage:
-        if not _PINNED_IMAGE.fullmatch(image):
-            raise Refusal("invalid_image", "Name the image with a tag or digest, such as python:3.12-slim; not latest.")
+        check_image(image)
         if len(rationale.strip()) < MIN_RATIONALE_CHARACTERS:
             raise Refusal("invalid_image", f"Give a rationale of at least {MIN_RATIONALE_CHARACTERS} characters.")
         return ProjectImage((self.image.version if self.image else 0) + 1, image, network, rationale.strip())
+
+
+def check_image(image: str) -> None:
+    if not _PINNED_IMAGE.fullmatch(image):
+        raise Refusal("invalid_image", "Name the image with a tag or digest, such as python:3.12-slim; not latest.")
 
 
 ARCHITECTURE_EVENTS = (ModuleMap, Contracts, ProjectImage)

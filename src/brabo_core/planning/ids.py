@@ -1,12 +1,14 @@
 """Short ids (`R3`, `S4`, `T7`) and titles."""
 
+import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 from brabo_core.errors import Refusal, shorten
 
 MAX_LISTED = 20
+MAX_ITEMS = 50
 MAX_TITLE_CHARACTERS = 200
 MAX_TEXT_CHARACTERS = 8000
 
@@ -40,6 +42,20 @@ def checked_text(text: str, what: str, limit: int = MAX_TEXT_CHARACTERS) -> str:
     if not 0 < len(text := text.strip()) <= limit:
         raise Refusal("invalid_text", f"The {what} takes 1 to {limit} characters; it has {len(text)}.")
     return text
+
+
+def checked_items(
+    items: Sequence[str], what: str, limit: int = MAX_ITEMS, each: int = MAX_TEXT_CHARACTERS
+) -> tuple[str, ...]:
+    if len(items) > limit:
+        raise Refusal("too_many_items", f"The {what} take at most {limit} items; there are {len(items)}.")
+    return tuple(checked_text(item, f"item of the {what}", each) for item in items)
+
+
+def slug(title: str, limit: int = 48) -> str:
+    """From a closed alphabet, so that a model's title is safe in a branch's or a file's name. It may be empty."""
+    plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall(r"[a-z0-9]+", plain))[:limit].rstrip("-")
 
 
 def new_title(title: str, existing: Iterable[Titled], noun: str) -> str:

@@ -1,5 +1,6 @@
 """The execution plan that the person approves."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -10,6 +11,7 @@ from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.planning.architecture import Architecture
 from brabo_core.planning.ids import checked_text, find, listed
+from brabo_core.planning.routes import route_owners, routes_in
 from brabo_core.policy.budgets import FIRST_TASK_MULTIPLIER
 
 MAX_COMMAND_CHARACTERS = 1000
@@ -62,8 +64,8 @@ def cost_ceiling(assignments: Sequence[Assignment], task_budget: int) -> Ceiling
 def checked_plan(plan: Plan, tasks: Mapping[str, Task], architecture: Architecture) -> Plan:
     """Checked when it is proposed and again when it is approved. It leaves out the tasks already begun."""
     planned = [(find(tasks, each.task_id, "task"), architecture.module(each.module)) for each in plan.assignments]
-    ids = [task.id for task, _ in planned]
-    if repeated := sorted({id for id in ids if ids.count(id) > 1}):
+    ids = Counter(task.id for task, _ in planned)
+    if repeated := [id for id, count in ids.items() if count > 1]:
         raise Refusal("invalid_plan", f"{listed(repeated)} stands in the plan twice; list each task once.")
     if left := [task.id for task in tasks.values() if task.status is TaskStatus.TODO and task.id not in ids]:
         raise Refusal("invalid_plan", f"The plan leaves out {listed(left)}; give every open task a module.")
@@ -77,6 +79,23 @@ def checked_plan(plan: Plan, tasks: Mapping[str, Task], architecture: Architectu
             if needed not in staffed and not architecture.modules[needed].exists:
                 message = f"{each.module} depends on {needed}, which has no task: create its foundation task first."
                 raise Refusal("invalid_plan", message)
+    _check_route_owners(assignments, tasks, architecture)
     setup = plan.setup_command.strip() and checked_text(plan.setup_command, "setup command", MAX_COMMAND_CHARACTERS)
     test = checked_text(plan.test_command, "test command", MAX_COMMAND_CHARACTERS)
     return Plan(assignments, test, setup, plan.rationale.strip())
+
+
+def _check_route_owners(
+    assignments: Sequence[Assignment], tasks: Mapping[str, Task], architecture: Architecture
+) -> None:
+    owners = route_owners(architecture.contracts.values())
+    for each in assignments:
+        task = tasks[each.task_id]
+        for route in routes_in(task.title, task.description):
+            if each.module not in owners.get(route, [each.module]):
+                raise Refusal(
+                    "route_of_another_module",
+                    f"{task.id} {task.title!r} cites {route}, which the contracts give to {listed(owners[route])}. "
+                    f"Move it there, or keep {each.module}'s part in a task that does not cite the route "
+                    "(update_task, create_task).",
+                )

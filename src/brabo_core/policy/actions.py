@@ -23,6 +23,7 @@ class ActionKind(StrEnum):
     NETWORK = "Network"
     EXECUTION_PLAN = "ExecutionPlan"
     RAISE_BUDGET = "RaiseBudget"
+    TOOL = "Tool"
 
 
 @frozen
@@ -35,6 +36,16 @@ class Effect:
     """What the person reads before deciding: a diff, or a plan."""
     task: str = ""
     amount: int = 0
+    asks: bool = False
+    """A host has declared that its tool needs approval."""
+
+
+@frozen
+class Judgement:
+    verdict: Literal["allow", "ask", "deny"]
+    reason: str
+    autopilot: bool = False
+    """With `ask`: whether `--auto` may answer."""
 
 
 @frozen
@@ -44,9 +55,7 @@ class ActionProposed(Event):
     key: str
     """Names the work that wants it, so that a handler that runs again finds it rather than proposing twice."""
     effect: Effect
-    why_asked: str = ""
-    autopilot: bool = False
-    """Whether `--auto` may approve it in the person's stead."""
+    judgement: Judgement
 
 
 @frozen

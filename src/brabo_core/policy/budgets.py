@@ -39,9 +39,13 @@ class Spender:
         return area_of(self.agent)
 
     @property
+    def task_scope(self) -> str:
+        """A task's developer and its QA each have their own."""
+        return f"{self.task} {self.area}"
+
+    @property
     def scopes(self) -> tuple[str, ...]:
-        """A task's developer and its QA each have a scope of their own."""
-        task = (f"{self.task} {self.area}",) if self.task else ()
+        task = (self.task_scope,) if self.task else ()
         return ("project", f"session {self.session}", f"area {self.area}", *task)
 
 

@@ -2,11 +2,10 @@
 
 import posixpath
 from collections.abc import Sequence
-from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from brabo_core.policy.actions import ActionKind, Effect
+from brabo_core.policy.actions import ActionKind, Effect, Judgement
 from brabo_core.policy.commands import Reading, read_command
 from brabo_core.policy.permissions import Pattern, Permissions
 from brabo_core.ports.shell import ShellParser
@@ -18,14 +17,6 @@ _CEILINGS = (("sudo",), ("doas",), ("git", "push"))
 
 
 @frozen
-class Judgement:
-    verdict: Literal["allow", "ask", "deny"]
-    reason: str
-    autopilot: bool = False
-    """With `ask`: whether `--auto` may answer."""
-
-
-@frozen
 class Policy:
     permissions: Permissions
     parse: ShellParser
@@ -33,11 +24,19 @@ class Policy:
     remote_host: bool
 
     def judge(self, effect: Effect) -> Judgement:
+        judgement = self._judge(effect)
+        if effect.kind is ActionKind.TERMINAL and not self.sandboxed:
+            return evolve(judgement, reason=f"{judgement.reason}, and there is no sandbox")
+        return judgement
+
+    def _judge(self, effect: Effect) -> Judgement:
         reading = read_command(effect.target, self.parse) if effect.kind is ActionKind.TERMINAL else None
         if denied := _first_match(self.permissions.deny, effect, reading):
             return Judgement("deny", f"permissions.json denies {denied.text}")
         if effect.kind in _ALWAYS_THE_PERSONS:
             return Judgement("ask", _ALWAYS_THE_PERSONS[effect.kind])
+        if effect.asks:
+            return Judgement("ask", "the tool needs approval")
         if asked := _first_match(self.permissions.ask, effect, reading):
             return Judgement("ask", f"permissions.json asks for {asked.text}")
         if reading:
@@ -65,7 +64,7 @@ class Policy:
             for segment in reading.segments
         ):
             return Judgement("allow", "permissions.json allows each part of it")
-        return Judgement("ask", "it runs on this machine with no sandbox")
+        return Judgement("ask", "permissions.json does not allow it")
 
 
 def _first_match(patterns: Sequence[Pattern], effect: Effect, reading: Reading | None) -> Pattern | None:

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from attrs import define, evolve, field, frozen
+from attrs import asdict, define, evolve, field, frozen
 
 from brabo_core.events import Event, Stamp
 from brabo_core.models.cost import Usage
@@ -67,7 +67,8 @@ class SpendRow:
     spender: Spender
     model: str
     usage: Usage
-    calls: int
+    calls: int = 0
+    estimated_calls: int = 0
     unpriced_tokens: int = 0
 
 
@@ -94,7 +95,7 @@ class Ledger:
                 self._reconcile(event, stamp.at)
 
     def charge(self, spender: Spender, call: ModelCalled, at: float) -> None:
-        self._add(spender, call.model, call.usage, calls=1)
+        self._add(spender, call.model, call.usage)
         if call.generation and call.usage.estimated:
             self.estimates[call.generation] = Estimate(spender, call, at, at + RECONCILE_AFTER_SECONDS)
 
@@ -106,18 +107,26 @@ class Ledger:
         if (estimate := self.estimates.pop(event.generation, None)) is None:
             return
         if event.cost_micros is not None:
-            difference = event.cost_micros - (estimate.call.usage.cost_micros or 0)
-            self._add(estimate.spender, estimate.call.model, Usage(cost_micros=difference), calls=0)
+            guessed = estimate.call.usage
+            self._add(estimate.spender, estimate.call.model, guessed, -1)
+            self._add(
+                estimate.spender, estimate.call.model, evolve(guessed, cost_micros=event.cost_micros, estimated=False)
+            )
         elif (age := now - estimate.at) < RECONCILE_WITHIN_SECONDS:
             self.estimates[event.generation] = evolve(estimate, ask_at=now + age)
 
-    def _add(self, spender: Spender, model: str, usage: Usage, *, calls: int) -> None:
+    def _add(self, spender: Spender, model: str, usage: Usage, calls: int = 1) -> None:
+        """With -1, the call is taken back out."""
         key = f"{spender.session} {spender.agent} {spender.task} {model}"
-        row = self.rows.get(key) or SpendRow(spender, model, Usage(), 0)
+        row = self.rows.get(key) or SpendRow(spender, model, Usage())
         unpriced = usage.tokens if usage.cost_micros is None else 0
-        self.rows[key] = SpendRow(spender, model, row.usage + usage, row.calls + calls, row.unpriced_tokens + unpriced)
+        estimated = row.estimated_calls + calls * usage.estimated
+        total = evolve(row.usage + (usage if calls > 0 else _negated(usage)), estimated=estimated > 0)
+        self.rows[key] = SpendRow(
+            spender, model, total, row.calls + calls, estimated, row.unpriced_tokens + calls * unpriced
+        )
         for scope in spender.scopes:
-            self.spent[scope] = self.spent.get(scope, 0) + (usage.cost_micros or unpriced // TOKENS_PER_MICRO)
+            self.spent[scope] = self.spent.get(scope, 0) + calls * (usage.cost_micros or unpriced // TOKENS_PER_MICRO)
 
     def caps(self, budgets: Budgets, spender: Spender, *, first_of_module: bool = False) -> list[Cap]:
         doubled = first_of_module and spender.area == "dev"
@@ -141,6 +150,10 @@ class Ledger:
             told = last.percentage if last and last.cap == cap.micros else 0
             due += [BudgetNotice(cap.scope, each, cap.micros) for each in NOTICE_PERCENTAGES if told < each <= used]
         return due
+
+
+def _negated(usage: Usage) -> Usage:
+    return evolve(usage, **{name: -count for name, count in asdict(usage).items() if type(count) is int})
 
 
 LEDGER_EVENTS = (BudgetRaised, BudgetKept, BudgetNotice, CostReconciled)

@@ -38,6 +38,8 @@ class Staged:
     """Dependency folders that the trunk does not track, and nested repositories."""
     unresolved: tuple[str, ...] = ()
     """Conflicted files that still have a `<<<<<<<` or `>>>>>>>` line."""
+    diff: str = ""
+    """The same change as `added`, with what it removes."""
 
 
 @frozen

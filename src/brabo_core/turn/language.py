@@ -17,6 +17,18 @@ _NOUNS = {  # singular: its plural, then both in Portuguese
     "module assignment": ("module assignments", "atribuição de módulos", "atribuições de módulos"),
     "contract set": ("contract sets", "conjunto de contratos", "conjuntos de contratos"),
     "image decision": ("image decisions", "decisão de imagem", "decisões de imagem"),
+    "retired rule": ("retired rules", "regra retirada", "regras retiradas"),
+    "closed question": ("closed questions", "pergunta fechada", "perguntas fechadas"),
+    "question form": ("question forms", "formulário de perguntas", "formulários de perguntas"),
+    "story correction": ("story corrections", "correção de história", "correções de histórias"),
+    "archived story": ("archived stories", "história arquivada", "histórias arquivadas"),
+    "task correction": ("task corrections", "correção de tarefa", "correções de tarefas"),
+    "C4 diagram": ("C4 diagrams", "diagrama C4", "diagramas C4"),
+    "module routing": ("module routings", "roteamento de módulos", "roteamentos de módulos"),
+    "ADR": ("ADRs", "ADR", "ADRs"),
+    "RFC": ("RFCs", "RFC", "RFCs"),
+    "insight": ("insights", "observação", "observações"),
+    "prototype": ("prototypes", "protótipo", "protótipos"),
     "refused write": ("refused writes", "escrita recusada", "escritas recusadas"),
 }
 
@@ -48,6 +60,11 @@ def credit_line(language: str | None) -> str:
     if _is_portuguese(language):
         return "O crédito no provedor do modelo acabou; recarregue e tente de novo."
     return "The credit at the model's provider has run out; top it up and try again."
+
+
+def run_heading(language: str | None) -> str:
+    """The title of a README's how-to-run section."""
+    return "Rodar na sua máquina" if _is_portuguese(language) else "Run it on your machine"
 
 
 def recorded_line(recorded: Mapping[str, int], refused: int, language: str | None) -> str:

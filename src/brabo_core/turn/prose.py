@@ -5,6 +5,7 @@ from typing import NewType
 
 Prose = NewType("Prose", str)
 """As a tool's parameter type, it has `decode_escapes` applied. Code and commands are plain `str`."""
+NO_TEXT = Prose("")
 
 _CODE_POINT = re.compile(r"\\u[0-9a-fA-F]{4}")
 _ESCAPE = re.compile(r'\\u([0-9a-fA-F]{4})|\\([nt"\\])')

@@ -1,6 +1,7 @@
 """Budgets and cost, through the facade."""
 
 import threading
+from functools import partial
 
 import anyio
 import pytest
@@ -108,7 +109,6 @@ async def test_parallel_developers_cannot_pass_a_cap_together(team):
 
 
 async def test_fifty_agents_at_once_cannot_pass_a_cap(team):
-    from brabo_app.roles.roles import PLANNERS
     from brabo_app.work.seat import Seat
     from brabo_app.work.turns import take_turn
 
@@ -120,7 +120,7 @@ async def test_fifty_agents_at_once_cannot_pass_a_cap(team):
     async with anyio.create_task_group() as agents:
         for number in range(50):
             seat = Seat(wired, f"agent-{number}", f"s1/agent-{number}")
-            agents.start_soon(take_turn, seat, PLANNERS["creative"], lambda: ("Go.", ()))
+            agents.start_soon(partial(take_turn, role=wired.roles["creative"]), seat, lambda: ("Go.", ()))
     await wired.models.aclose()
 
     status = await team.project.status()
@@ -140,3 +140,14 @@ async def test_the_model_is_chosen_by_agent_then_area_then_project(team):
         "dev T1": "for-developers",
         "dev T2": "for-the-api",
     }
+
+
+async def test_a_request_for_more_lapses_with_a_new_budget_or_with_its_task(team):
+    team.tasks = {"T1": "core", "T2": "api"}
+    await team.restart(models=PRICED, task_budget_usd=0.02)
+    assert len((await team.run()).inbox) == 2
+
+    await team.project.cancel("T2")
+    assert len(await team.project.inbox()) == 1
+    await team.restart(task_budget_usd=5)
+    assert [item.kind for item in (await team.run()).inbox] == ["merge"]

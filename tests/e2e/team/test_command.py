@@ -164,3 +164,12 @@ def test_the_demo_builds_a_service_that_works(tmp_path, with_sandbox):
                 assert json.load(response) == {"id": 1, "text": "hello"}
         finally:
             app.terminate()
+
+
+def test_a_reader_that_goes_away_ends_the_run_with_no_traceback(team):
+    command = team.command(*team.run_arguments(), "--auto")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+        run.stdout.readline()
+        run.stdout.close()
+        assert run.stderr.read() == ""
+    assert team.cli("run", "--auto").returncode == 3

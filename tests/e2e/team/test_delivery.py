@@ -149,7 +149,7 @@ async def test_the_persons_rejection_spends_no_correction_and_needs_a_new_review
 
     status = await team.run()
     assert status.tasks[0].corrections == 0 and "Name it better." in team.told("dev T1")[-1]
-    assert len(team.requests("qa T1")) == 2 and "→ Name it better. (the person's word)" in team.told("qa T1")[0]
+    assert len(team.requests("qa T1")) == 2 and "→ Name it better. (the person's word" in team.told("qa T1")[0]
     with pytest.raises(Refusal, match="new commit since you saw it"):
         await team.project.merge("T1", commit=shown.commit)
     assert (await team.project.merge("T1", commit=status.inbox[0].commit)).merged
@@ -210,9 +210,9 @@ async def test_the_persons_commits_are_picked_up_and_their_uncommitted_work_is_l
     assert waiting(await team.run()) == [("stalled", "folder")]
     assert (team.folder / "mine.txt").read_text() == "not yet\n"
 
-    git(team.folder, "checkout", "mine.txt")
+    git(team.folder, "commit", "-am", "Mine again")
     assert (await team.run()).outcome == "done"
-    assert (team.folder / "test_t1.py").exists() and (team.folder / "mine.txt").read_text() == "committed\n"
+    assert (team.folder / "test_t1.py").exists() and (team.folder / "mine.txt").read_text() == "not yet\n"
 
 
 async def test_a_blocked_tasks_work_is_kept_as_a_commit(team):
@@ -254,9 +254,27 @@ async def test_a_story_that_touches_a_module_with_no_task_there_is_shown_to_that
 
 
 async def test_a_task_that_changes_nothing_has_no_pull_request(team):
-    team.says["dev T1"] = work(summary="It was there.")
+    team.tasks = {"T1": "core", "T2": "core"}
+    team.says["dev T2"] = work(summary="It was there.")
+    status = await team.finish()
+    assert status.outcome == "done" and status.tasks[1].pull_request is None
+
+
+@pytest.mark.parametrize(
+    ("calls", "why"), [([], "tests do not pass"), ([write("target/app.py", "")], "Nothing that you")]
+)
+async def test_a_developers_word_does_not_close_a_task_that_left_no_change(team, calls, why):
+    team.says["dev T1"] = [*work(*calls, summary="All done."), *work(passing_test("T1"))]
+    assert waiting(await team.run()) == [("merge", "T1")]
+    assert why in team.told("dev T1", "tool")[len(calls) + 1]
+    assert not calls or "never committed" in team.told("dev T1", "tool")[0]
+
+
+async def test_a_dependency_that_cannot_be_resolved_is_the_developers_to_mend(team):
+    team.setup = "test ! -e wrong || { echo 'npm error Could not resolve dependency:'; exit 1; }"
+    team.says["dev T1"] = [*work(passing_test("T1"), write("wrong", "")), *work(call("terminal", command="rm wrong"))]
     status = await team.run()
-    assert status.outcome == "done" and status.tasks[0].pull_request is None
+    assert waiting(status) == [("merge", "T1")] and status.tasks[0].corrections == 1
 
 
 async def test_the_file_tools(team):

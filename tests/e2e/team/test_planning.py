@@ -15,12 +15,6 @@ def waiting(status):
     return [(item.kind, item.id) for item in status.inbox]
 
 
-async def until_the_plan(team):
-    await team.project.run(BRIEF)
-    await team.project.approve("ready")
-    return await team.project.run()
-
-
 async def test_the_person_answers_and_says_when_the_rules_are_ready(team):
     team.says["creative"] = [Say(rule("Things are counted"), QUESTION), Say("One question.")]
 
@@ -60,13 +54,13 @@ async def test_auto_accepts_a_suggestion_and_leaves_a_question_with_none(team):
 async def test_the_person_can_ask_for_other_rules_before_they_are_ready(team):
     await team.project.run(BRIEF)
     team.says["creative"] = [Say(rule("Counts are shown"))]
-    await team.project.chat("creative", "Show them too.")
+    await team.project.send("creative", "Show them too.")
 
     (ready,) = (await team.project.run()).inbox
     assert team.told("creative")[-1] == "Show them too."
     assert "R2 Counts are shown" in ready.detail
     with pytest.raises(Refusal, match="not an active agent"):
-        await team.project.chat("architect", "Hello")
+        await team.project.send("architect", "Hello")
 
 
 @pytest.mark.rule("RN-802")
@@ -74,7 +68,7 @@ async def test_the_plan_shows_its_commands_and_ceiling_and_approving_it_promotes
     team.tasks = {"T1": "core", "T2": "core", "T3": "api"}
     await team.restart(models={"openai-compatible:scripted": {"input": 1, "output": 2}})
 
-    (plan,) = (await until_the_plan(team)).inbox
+    (plan,) = (await team.plan_waits()).inbox
     assert "Tests: python3 -m unittest discover" in plan.detail
     assert "Ceiling: $4.00, of which $2.50 for developers" in plan.detail and "$1.50 for QA" in plan.detail
     assert not await team.events("backlog.stories_promoted", "task.claimed")
@@ -87,7 +81,7 @@ async def test_the_plan_shows_its_commands_and_ceiling_and_approving_it_promotes
 
 
 async def test_a_denied_plan_goes_back_with_its_reason(team):
-    (first,) = (await until_the_plan(team)).inbox
+    (first,) = (await team.plan_waits()).inbox
     team.says["dev-lead"] = [Say(team.plan(test_command="make check"))]
     with pytest.raises(Refusal, match="Say why"):
         await team.project.deny(first.id)
@@ -106,7 +100,7 @@ async def test_a_refused_plan_stays_in_the_loop(team):
         Say(team.plan(tasks=[{"task_id": "T9", "module": "core"}])),
         Say(team.plan(tasks=[{"task_id": "T1", "module": "web"}])),
     ]
-    assert waiting(await until_the_plan(team))[0][0] == "approval"
+    assert waiting(await team.plan_waits())[0][0] == "approval"
     left_out, unknown_task, unknown_module = team.told("dev-lead", "tool")
     assert "leaves out T2" in left_out
     assert "Known: T1=Task 1; T2=Task 2" in unknown_task
@@ -117,7 +111,7 @@ async def test_a_refused_plan_stays_in_the_loop(team):
 async def test_the_sandbox_has_the_network_only_if_the_person_grants_it(team, granted):
     needs_sandbox()
     team.network = "egress"
-    (network,) = (await until_the_plan(team)).inbox
+    (network,) = (await team.plan_waits()).inbox
     assert "network" in network.title and not team.requests("dev-lead")
 
     await (team.project.approve if granted else team.project.deny)(network.id)
@@ -155,17 +149,15 @@ async def test_the_backlogs_refusals_say_what_to_do_and_write_nothing(team):
             call("create_epic", title="Café counting"),
             call("create_epic", title=" CAFE  counting"),
             story("Count", epic_id="EPIC_PLACEHOLDER", rule_ids=["R9"]),
-            story("Count", definition_of_done=[]),
             story("Cont\\u00e1-los"),
             call("create_task", story_id="S1", title="Task 1", description="Do it."),
         )
     ]
-    await until_the_plan(team)
+    await team.plan_waits()
 
-    _, duplicate, unknown_epic, incomplete, *_ = team.told("po", "tool")
+    _, duplicate, unknown_epic, *_ = team.told("po", "tool")
     assert "exists already as E1" in duplicate
     assert "Known: E1=Café counting" in unknown_epic
-    assert "a definition of done" in incomplete
     assert [each.title for each in await team.events("backlog.epic_created", "backlog.story_created")] == [
         "Café counting",
         "Contá-los",
@@ -214,3 +206,20 @@ async def test_the_language_reaches_the_request_and_the_closing_line(team):
 
     assert "pt-BR" in team.told("creative")[-1]
     assert (await team.events("turn.ended"))[0].closing == "Gravado neste turno: 1 regra de negócio."
+
+
+async def test_auto_stops_answering_an_agent_that_never_runs_out_of_questions(team):
+    for number in range(20):
+        question = call("declare_open_question", question=f"And case {number}?", suggestion="Yes.")
+        team.says["creative"] += [Say(rule(f"Rule {number}"), question), Say("One more.")]
+
+    assert waiting(await team.run()) == [("question", "Q4")]
+    assert not any(decision.by_person for decision in await team.project.decisions())
+
+
+async def test_a_project_whose_every_task_is_dropped_before_its_plan_is_done(team):
+    (plan,) = (await team.plan_waits()).inbox
+    await team.project.cancel("T1")
+    await team.project.deny(plan.id, "Never mind.")
+    team.says["dev-lead"] = [Say("There is nothing to plan.")]
+    assert (await team.project.run()).outcome == "done"

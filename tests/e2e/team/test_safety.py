@@ -218,3 +218,44 @@ async def test_a_broken_permissions_file_stops_the_run_with_its_line(team):
     team.places.permissions.write_text('{\n "deny": ["Terminal(rm)",]\n}')
     with pytest.raises(Refusal, match="line 2"):
         await team.run()
+
+
+async def test_an_action_that_waited_is_judged_again_before_it_runs(team, tmp_path):
+    needs_sandbox()
+    team.says["dev T1"] = [Say(terminal(f"X=touch; $X {tmp_path}/ran"))]
+    await team.project.run(BRIEF)
+    for _ in ("the rules", "the plan"):
+        await team.project.approve((await team.project.inbox())[0].id)
+        await team.project.run()
+
+    await team.restart(sandbox="local")
+    (asked,) = (await team.run()).inbox
+    assert "there is no sandbox" in asked.title, "what --auto could allow in the sandbox, it cannot outside"
+
+    team.permit(deny=["Terminal()"])
+    await team.project.approve(asked.id)
+    await team.run()
+    assert "denies Terminal()" in team.told("dev T1", "tool")[0] and not (tmp_path / "ran").exists()
+
+
+async def test_a_commit_that_asks_shows_what_it_removes(team):
+    team.permit(ask=["GitCommit()"])
+    team.says["dev T1"] = work(call("edit_file", path=".gitignore", old_text=".env\n", new_text=""))
+    assert "\n-.env" in (await team.run()).inbox[0].detail
+
+
+async def test_auto_does_not_grant_a_network_that_the_person_refused(team):
+    needs_sandbox()
+    team.network = "egress"
+    await team.run()
+    await team.project.set_network(False)
+    team.says["architect"] = [Say(team.architecture()[-1])]
+    await team.project.send("architect", "Choose again.")
+    await team.run()
+    assert [each.network for each in await team.events("sandbox.started")] == ["egress", "none", "none"]
+
+
+async def test_a_key_in_the_address_is_refused_rather_than_logged(team):
+    await team.restart(base_url=f"{team.server.url}?api-key=hunter2")
+    with pytest.raises(Refusal, match="no key may be in it"):
+        await team.run()

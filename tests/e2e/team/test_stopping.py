@@ -126,3 +126,20 @@ async def test_a_folder_with_no_project_is_a_named_refusal(team):
     with pytest.raises(Refusal, match="There is no project"):
         await team.project.run()
     assert not (team.home / "brabo.db").exists()
+
+
+async def test_an_interrupted_merge_is_not_taken_up_by_a_run_and_can_be_asked_for_again(team):
+    team.tasks = {"T1": "core", "T2": "api"}
+    team.tests += "; test ! -e ~/slow || { touch ~/begun; sleep 600; }"
+    await team.run()
+    await team.project.merge("T1")
+    (slow := team.places.sandbox_home / "slow").touch()
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(team.project.merge, "T2")
+        await until(slow.with_name("begun").exists)
+        tasks.cancel_scope.cancel()
+    slow.unlink()
+
+    (item,) = (await team.run()).inbox
+    assert item.kind == "merge" and "It was interrupted" in item.detail
+    assert (await team.project.merge("T2")).merged

@@ -59,11 +59,11 @@ def test_the_person_is_prompted_from_the_question_to_the_merge(team, terminal):
     assert "Ceiling" in person.reply("[y]es, [n]o, [l]ater: ", "")
     person.reply("[y]es, [n]o, [l]ater: ", "y")
     assert "sleep 1" in person.reply("[y]es, [n]o, [l]ater: ", "y")
-    seen = person.reply("[c]ancel the task, [l]ater: ", "r")
+    seen = person.reply("[c]ancel it, [l]ater: ", "r")
     assert "+import unittest" in seen and "QA approved" in seen
     assert re.search(r"dev-core +writing T1", seen) and "tokens" in seen, "the board shows agents and spend"
     person.reply("What should change: ", "Another name.")
-    person.reply("[c]ancel the task, [l]ater: ", "m")
+    person.reply("[c]ancel it, [l]ater: ", "m")
     person.until("Done: 1 of 1 tasks")
 
     assert person.process.wait(60) == 0 and (team.folder / "test_t1.py").exists()

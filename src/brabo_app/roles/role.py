@@ -1,0 +1,24 @@
+"""What a role is."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from attrs import field, frozen
+
+from brabo_app.tools.tool import Tool
+
+
+def _as_tools(tools: Iterable[Tool | Callable[..., Any]]) -> tuple[Tool, ...]:
+    return tuple(tool if isinstance(tool, Tool) else Tool.of(tool) for tool in tools)
+
+
+@frozen
+class Role:
+    instructions: str
+    tools: tuple[Tool, ...] = field(default=(), converter=_as_tools)
+    max_steps: int = 14
+    reads_code: bool = field(default=False, kw_only=True)
+    """It also gets `read_file` and `search_workspace`, on the trunk, when the repository has any code."""
+    must_finish_with: tuple[str, ...] = field(default=(), kw_only=True)
+    """A role with none converses: plain text ends its turn, and the person can talk to it."""
+    output_tokens: int = field(default=8192, kw_only=True)

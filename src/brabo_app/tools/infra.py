@@ -1,0 +1,88 @@
+"""The tools of the Infra Lead and of its Workflows helper."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from brabo_app.loop.spec import Paused
+from brabo_app.roles import briefings
+from brabo_app.tools.tool import Context, Tool, ToolOutput
+from brabo_app.work.proposals import open_proposal
+from brabo_app.work.seat import Seat
+from brabo_app.work.turns import take_turn
+from brabo_core.delivery.edits import encoded
+from brabo_core.errors import Refusal
+from brabo_core.flow import commands
+from brabo_core.planning.infra import InfraFile, Run, WorkflowsWritten, check_run, run_section, with_run_section
+from brabo_core.planning.infra_files import check_file, check_files, ci_path
+from brabo_core.turn.events import Outcome
+from brabo_core.turn.prose import Prose
+
+_HELPER = "infra-workflows"
+
+
+async def validate_infra_file(path: str, content: str) -> str:
+    """Check one file early. Handing files in runs the same checks, so this is rarely needed."""
+    return f"It is a valid {check_file(InfraFile(path, content), _parse_yaml)} file."
+
+
+async def delegate_workflows(request: Prose, at: Context[Seat]) -> str:
+    """Have your helper write the CI workflow. Say how to install the dependencies and run the tests."""
+    team = at.value.team
+    helper = Seat(team, _HELPER, f"{at.value.thread}/workflows/{at.call_id}")
+    text = briefings.workflows(request, team.state, ci_path(team.settings.git_host))
+    turn = await take_turn(helper, None if team.state.thread(helper.thread).started else lambda: (text, ()))
+    if turn.paused:
+        raise Paused(turn.paused.action)
+    if turn.ended and turn.ended.failure:
+        raise Refusal(
+            "delegation_failed", f"The helper failed: {turn.ended.failure.message} Ask again, or write it yourself."
+        )
+    written = "\n".join(f"{file.path}:\n{file.content}" for file in team.state.infra.workflows)
+    return f"This goes into your pull request unless you send the same path.\n{written}"
+
+
+async def emit_infra_delegation_result(files: list[InfraFile], at: Context[Seat]) -> ToolOutput:
+    """Hand the workflow in."""
+    check_files(files, _parse_yaml, needs=["ci"])
+    await at.value.create(lambda _: WorkflowsWritten(tuple(files)))
+    return ToolOutput("Handed in.", Outcome.FINISHED)
+
+
+async def propose_infra_pr(files: list[InfraFile], run: Run, summary: Prose, at: Context[Seat]) -> str:
+    """Open the infra pull request for the person to merge, or replace the files of the one that is open."""
+    seat, team = at.value, at.value.team
+    own, language = {file.path for file in files}, team.settings.language
+    files = [*files, *(file for file in team.state.infra.workflows if file.path not in own)]
+    check_files(files, _parse_yaml, needs=["dockerfile", "compose", "ci"])
+    check_run(run, [file.path for file in files])
+
+    async def contents(trunk: Path) -> Mapping[str, bytes]:
+        readme = (await team.read_if_there(trunk, "README.md") or b"").decode(errors="surrogateescape")
+        readme_now = with_run_section(readme, run, language).encode(errors="surrogateescape")
+        return {**{file.path: encoded(file.content) for file in files}, "README.md": readme_now}
+
+    draft = team.state.proposals.draft_infra("Run it with Docker, and test it in CI")
+    opened = await open_proposal(seat, at.call_id, draft, contents, f"{summary}\n\n{run_section(run, language)}")
+    await seat.apply(lambda state: [opened, state.infra.declare(run, opened.pull_request)])
+    return f"{opened.id} is open as PR #{opened.pull_request}. Your part is complete."
+
+
+async def propose_container_start(image: str, rationale: Prose, at: Context[Seat]) -> str:
+    """Elect one of the Architect's routed images for the project's sandbox."""
+    await at.value.create(lambda state: commands.elect_image(state, image, rationale))
+    return "Recorded. The sandbox is started on it."
+
+
+def _parse_yaml(text: str) -> list[Any]:
+    import yaml
+
+    try:
+        return list(yaml.safe_load_all(text))
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ValueError(error) from error
+
+
+_VALIDATE = Tool.of(validate_infra_file, read_only=True)
+LEAD_TOOLS = (Tool.of(delegate_workflows), Tool.of(propose_infra_pr), _VALIDATE, Tool.of(propose_container_start))
+HELPER_TOOLS = (_VALIDATE, Tool.of(emit_infra_delegation_result))

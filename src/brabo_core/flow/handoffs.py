@@ -1,0 +1,67 @@
+"""Bringing an agent in, and speaking to one."""
+
+from collections.abc import Collection
+
+from brabo_core.errors import Refusal
+from brabo_core.events import Event
+from brabo_core.flow.events import HandoffAccepted, HandoffOffered, Retried, TurnStopped
+from brabo_core.flow.stages import IN_THEIR_TURN, Standing, can_start, standing
+from brabo_core.flow.state import ProjectState
+from brabo_core.planning.ids import checked_text
+from brabo_core.turn.mailbox import MessageQueued
+from brabo_core.turn.messages import Attachment
+
+MAX_MESSAGE_CHARACTERS = 100_000
+THREAT_MODEL_LEADS = ("architect", "dev-lead", "infra")
+
+
+def is_active(state: ProjectState, agent: str) -> bool:
+    return bool(state.session and agent in state.session.active)
+
+
+def offer(state: ProjectState, to: str, reason: str) -> list[Event]:
+    """One offer for each agent, and none for one that is active. Neither is a failure."""
+    assert state.session
+    return [] if is_active(state, to) or to in state.session.offers else [HandoffOffered(to, reason)]
+
+
+def hand_off(state: ProjectState, to: str, roles: Collection[str]) -> HandoffAccepted:
+    if is_active(state, to):
+        raise Refusal("agent_active", f"{to} is active already; `brabo chat {to}` talks to it.")
+    if to not in (possible := [name for name in roles if name not in IN_THEIR_TURN]):
+        raise Refusal("unknown_agent", f"The work can be handed to {', '.join(possible)}; not to {to!r}.")
+    if not can_start(state, to):
+        raise Refusal("too_early", f"{to} needs the Architect's module map and image first.")
+    return HandoffAccepted(to)
+
+
+def queue_message(
+    state: ProjectState, agent: str, text: str, attachments: tuple[Attachment, ...] = ()
+) -> MessageQueued:
+    _require_active(state, agent)
+    thread = state.thread_of(agent)
+    if not text.strip():
+        raise Refusal("empty_message", f"Say what {agent} should hear.")
+    text = checked_text(text, "message", MAX_MESSAGE_CHARACTERS)
+    return thread.mailbox.queue(text, attachments, paused=thread.waits_for in state.actions.pending)
+
+
+def stop_turn(state: ProjectState, agent: str) -> TurnStopped:
+    _require_active(state, agent)
+    thread = state.thread_of(agent)
+    if not thread.in_mid_turn or thread.waits_for:
+        raise Refusal("no_running_turn", f"{agent} is not in the middle of a turn.")
+    return TurnStopped()
+
+
+def go_on(state: ProjectState, agent: str) -> Retried:
+    _require_active(state, agent)
+    if standing(agent, state) is not Standing.STUCK:
+        raise Refusal("nothing_to_continue", f"{agent} has not stopped short.")
+    return Retried(agent)
+
+
+def _require_active(state: ProjectState, agent: str) -> None:
+    if not is_active(state, agent):
+        active = ", ".join(state.session.active if state.session else ())
+        raise Refusal("agent_not_active", f"{agent!r} is not an active agent; these are: {active}.")

@@ -1,0 +1,126 @@
+"""What Infra is handed, and how the deliverable is run."""
+
+import re
+from collections.abc import Sequence
+from typing import ClassVar, Literal
+
+from attrs import define, frozen
+
+from brabo_core.errors import Refusal
+from brabo_core.events import Event, Stamp
+from brabo_core.planning.ids import checked_text
+from brabo_core.turn.language import run_heading
+from brabo_core.turn.prose import Prose
+
+MAX_RUN_COMMAND_CHARACTERS = 300
+MAX_URLS = 5
+MAX_LABEL_CHARACTERS = 60
+_LOOPBACK_URL = re.compile(r"http://(localhost|127\.0\.0\.1):\d{1,5}(/[\w\-./?=&#%]*)?", re.ASCII)
+
+
+@frozen
+class Route:
+    module: str
+    image: str
+
+
+@frozen
+class ModuleRouting(Event):
+    type: ClassVar = "artifact.module_routing"
+    routes: tuple[Route, ...]
+    notes: str
+
+
+@frozen
+class InfraFile:
+    path: str
+    content: str
+
+
+@frozen
+class WorkflowsWritten(Event):
+    type: ClassVar = "infra.workflows_written"
+    files: tuple[InfraFile, ...]
+
+
+@frozen
+class RunUrl:
+    label: Prose
+    url: str
+    kind: Literal["web", "api_docs"]
+
+
+@frozen
+class Run:
+    """How a person runs the product.
+
+    Attributes:
+        command: One line, such as `docker compose up --build`.
+        urls: 1 to 5, each on http://localhost:PORT.
+        env_example: Whether .env.example must be copied to .env first.
+    """
+
+    command: str
+    urls: tuple[RunUrl, ...]
+    env_example: bool
+
+
+@frozen
+class RunInstructions(Event):
+    """Declared by Infra; nothing has run it on the reader's machine."""
+
+    type: ClassVar = "artifact.run_instructions"
+    version: int
+    run: Run
+    pull_request: int
+
+
+@define
+class Infra:
+    routing: ModuleRouting | None = None
+    workflows: tuple[InfraFile, ...] = ()
+    instructions: RunInstructions | None = None
+
+    def apply(self, event: Event, stamp: Stamp) -> None:
+        match event:
+            case ModuleRouting():
+                self.routing = event
+            case WorkflowsWritten():
+                self.workflows = event.files
+            case RunInstructions():
+                self.instructions = event
+
+    def declare(self, run: Run, pull_request: int) -> RunInstructions:
+        return RunInstructions((self.instructions.version if self.instructions else 0) + 1, run, pull_request)
+
+
+def check_run(run: Run, paths: Sequence[str]) -> None:
+    if "\n" in checked_text(run.command, "run.command", MAX_RUN_COMMAND_CHARACTERS):
+        raise Refusal("invalid_run", "run.command must be one line.")
+    if not 0 < len(run.urls) <= MAX_URLS:
+        raise Refusal("invalid_run", f"run.urls takes 1 to {MAX_URLS} items.")
+    for each in run.urls:
+        checked_text(each.label, "label of a run.urls item", MAX_LABEL_CHARACTERS)
+        if not _LOOPBACK_URL.fullmatch(each.url):
+            raise Refusal("invalid_run", "Each of run.urls must be http://localhost:PORT or http://127.0.0.1:PORT.")
+        if each.kind == "api_docs" and not each.url.endswith("/docs"):
+            raise Refusal("invalid_run", "An api_docs item of run.urls must end in /docs.")
+    if run.env_example and ".env.example" not in paths:
+        raise Refusal("invalid_run", "run.env_example is true, so the files must include .env.example.")
+
+
+def run_section(run: Run, language: str | None) -> str:
+    commands = ["cp .env.example .env"] * run.env_example + [run.command.strip()]
+    links = [f"- {' '.join(each.label.split())}: {each.url}" for each in run.urls]
+    return "\n".join([f"## {run_heading(language)}", "", *(f"    {line}" for line in commands), "", *links, ""])
+
+
+def with_run_section(readme: str, run: Run, language: str | None) -> str:
+    """The README with its how-to-run section replaced or added, and the rest as it was."""
+    section = run_section(run, language).replace("\n", newline := "\r\n" if "\r\n" in readme else "\n")
+    old = re.search(rf"(?ms)^## {re.escape(run_heading(language))}[ \t]*\r?$.*?(?=^#{{1,2}} |\Z)", readme)
+    before, after = (readme[: old.start()], readme[old.end() :]) if old else (readme, "")
+    return (before.rstrip() + newline * 2 if before.strip() else "") + section + (after and newline + after)
+
+
+INFRA_EVENTS = (ModuleRouting, WorkflowsWritten, RunInstructions)
