@@ -38,6 +38,8 @@ FAULTS = ["strarray", "length", "raises", "badargs", "errtext", "empty", "402", 
 
 def measure(url, peer, scenario, db=None):
     command = [sys.executable, HERE / "peers.py", peer, scenario, "--url", url, *(["--db", db] if db else [])]
+    if (peer, scenario) == (FLOOR, "fanout"):  # one httpx client is several times slower at 200 runs
+        command += ["--http", "httpx,shards=50"]
     done = subprocess.run(command, capture_output=True, text=True)
     if not done.stdout:
         sys.exit(f"{peer} {scenario} failed:\n{done.stderr}")
@@ -86,7 +88,9 @@ def faults(url, scratch):
     measure(url, "brabo", "crash", db := f"{scratch}/crash.db")
     for fault in [*FAULTS, "resume"]:
         run = measure(url, "brabo", fault, db if fault == "resume" else None)
-        print(f"| {fault} | {run['llm_calls']} | {run['tool_runs']} | {run.get('raised', 'answered')} |")
+        print(
+            f"| {fault} | {run['llm_calls']} | {run['tool_runs']} | {run.get('raised', 'answered').partition(': ')[2] or 'answered'} |"
+        )
 
 
 def main():

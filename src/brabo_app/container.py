@@ -70,7 +70,7 @@ class Container(containers.DeclarativeContainer):
     settings = providers.Dependency(instance_of=Settings)
     registry = providers.Dependency(instance_of=Registry)
 
-    store = providers.Singleton(Registry.store, registry, settings.provided.store_url)
+    store = providers.Callable(Registry.shared_store, registry, settings.provided.store_url)
     queue = providers.Factory(_plugin, registry, "queue", settings.provided.queue)
     files = providers.Singleton(_files)
     scanners = providers.Singleton(_scanners, registry, settings.provided.scanners)

@@ -1,6 +1,5 @@
 """The team's facade. The command line calls nothing else."""
 
-import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -8,14 +7,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 import anyio
 
-from brabo_app.container import Container
 from brabo_app.project import Project
 from brabo_app.registry import Adapter, PluginProblem, Registry
-from brabo_app.settings import Settings, load_settings, real_path
+from brabo_app.settings import Settings, real_path
+from brabo_app.wiring import Wiring
 from brabo_core.errors import Refusal
 from brabo_core.ports.llm import ModelInfo
 
 if TYPE_CHECKING:
+    from brabo_app.container import Container
     from brabo_app.roles.role import Role
     from brabo_app.views.doctor import Check
 
@@ -35,22 +35,23 @@ class Brabo:
         environ: Mapping[str, str] = os.environ,
         **settings: Any,
     ) -> None:
-        self._given = {name: value for name, value in {"model": model, **settings}.items() if value is not None}
-        self._environ = environ
-        self.settings: Settings = load_settings(self._given, environ)
-        self.container = Container(settings=self.settings, registry=Registry(plugins, environ))
-        self._roles = functools.cache(functools.partial(_team_roles, prompts or {}, roles or {}))
+        given = {name: value for name, value in {"model": model, **settings}.items() if value is not None}
+        self._wiring = Wiring(given, Registry(plugins, environ), prompts or {}, roles or {})
+        self.settings: Settings = self._wiring.settings
         if prompts or roles:
-            self._roles()  # a mistake in them is refused here
+            _ = self._wiring.roles  # a mistake in them is refused here
         self._projects: dict[Path, Project] = {}
+
+    @property
+    def container(self) -> "Container":
+        """Override any of its providers before the first use of a project."""
+        return self._wiring.container
 
     def project(self, folder: str | os.PathLike[str] = ".") -> Project:
         """The project of a folder. Nothing is read or created until it is used."""
         path = real_path(folder)
         if path not in self._projects:
-            self._projects[path] = Project(
-                path, self.container, lambda run: load_settings(self._given, self._environ, run), self._roles
-            )
+            self._projects[path] = Project(path, self._wiring)
         return self._projects[path]
 
     async def doctor(self) -> "Sequence[Check]":
@@ -63,10 +64,10 @@ class Brabo:
         from brabo_app.work.preflight import no_model_message
         from brabo_app.work.team import model_pool
 
-        registry = self.container.registry()
+        registry = self._wiring.registry
         if not (name := provider or self.settings.model.partition(":")[0]):
             raise Refusal("no_model", no_model_message(registry))
-        settings = load_settings({**self._given, "model": f"{name}:*"}, self._environ)
+        settings = self._wiring.settings_after(None, model=f"{name}:*")
         pool = model_pool(self.container, settings)
         try:
             if not pool.provider(name).capabilities.list_models:
@@ -78,21 +79,14 @@ class Brabo:
 
     def plugins(self) -> tuple[Sequence[Adapter], Sequence[PluginProblem]]:
         """Every adapter on offer, and every plugin that failed to load or repeats a name."""
-        return self.container.registry().plugins.survey()
+        return self._wiring.registry.plugins.survey()
 
     async def aclose(self) -> None:
         with anyio.CancelScope(shield=True):
-            if not self.container.store.overridden:  # a host's own store is the host's to close
-                await self.container.store().aclose()
+            await self._wiring.registry.aclose()  # a store that the host put in is the host's to close
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
-
-
-def _team_roles(prompts: Mapping[str, str], added: "Mapping[str, Role]") -> "Mapping[str, Role]":
-    from brabo_app.roles.roles import team_roles
-
-    return team_roles(prompts, added)

@@ -1,28 +1,27 @@
 """One project: running its team, reading its state, and the person's decisions."""
 
 import itertools
-from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from brabo_app.container import Container
 from brabo_app.log.entries import LogEntry
 from brabo_app.log.project import EVENT_TYPES, ProjectLog, stream_of
-from brabo_app.settings import Settings
 from brabo_app.views import records
 from brabo_app.views.backlog import BacklogView, backlog
 from brabo_app.views.cost import CostReport, cost_report
 from brabo_app.views.inbox import READY, Waiting, inbox
 from brabo_app.views.status import Status, status
+from brabo_app.wiring import Wiring
 from brabo_app.work.places import Places, project_id
 from brabo_core.delivery import reviews
 from brabo_core.delivery.tasks import Task
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow import backlog_commands, commands, handoffs
-from brabo_core.flow.events import HandoffDeclined, Retried, RunStarted
+from brabo_core.flow.events import HandoffDeclined, Retried
 from brabo_core.flow.stages import open_offers
 from brabo_core.flow.state import ProjectState
 from brabo_core.flow.threads import agent_thread
@@ -31,7 +30,6 @@ from brabo_core.ports.broker import Network
 from brabo_core.turn.messages import Attachment
 
 if TYPE_CHECKING:
-    from brabo_app.roles.role import Role
     from brabo_app.work.chats import ChatReply
     from brabo_app.work.runs import Merge
     from brabo_app.work.team import OnAgentText, Team
@@ -45,17 +43,9 @@ class Project:
     Each takes `by`, the name that the log keeps, and raises `Refusal` without writing if its rule says no.
     """
 
-    def __init__(
-        self,
-        folder: Path,
-        container: Container,
-        settings: Callable[[RunStarted | None], Settings],
-        roles: "Callable[[], Mapping[str, Role]]",
-    ) -> None:
+    def __init__(self, folder: Path, wiring: Wiring) -> None:
         self.folder = folder
-        self._container = container
-        self._settings = settings
-        self._roles = roles
+        self._wiring = wiring
         self._log: ProjectLog | None = None
         self._generation = 1
 
@@ -80,12 +70,12 @@ class Project:
         log = await self._open(must_exist=brief is None)
         if brief is not None and log.state.trunk and not (self.folder / ".git").exists():
             log = ProjectLog(log.store, project_id(self.folder, self._generation + 1))
-        await runs.run(self._team(log, on_text), self._container, brief, on_event, auto=auto, wait=wait, by=by)
+        await runs.run(self._team(log, on_text), self._wiring.container, brief, on_event, auto=auto, wait=wait, by=by)
         return await self.status()
 
     async def status(self) -> Status:
         log = await self._open()
-        return status(log.state, Places(log.project, self.folder, self._container.settings()))
+        return status(log.state, Places(log.project, self.folder, self._wiring.settings))
 
     async def inbox(self) -> Sequence[Waiting]:
         return inbox((await self._open()).state)
@@ -123,7 +113,7 @@ class Project:
         found = log.state.proposals.referred_to(task) or reviews.find_task(log.state.tasks, task)
         if not found.pull_request:
             raise Refusal("no_pull_request", f"{found.id} has no pull request yet.")
-        host = self._container.git_host(Places(log.project, self.folder, self._container.settings()).repository)
+        host = self._wiring.container.git_host(Places(log.project, self.folder, self._wiring.settings).repository)
         diff: str = await host.diff(found.pull_request)
         return diff
 
@@ -180,7 +170,7 @@ class Project:
 
     async def hand_off(self, agent: str, *, by: str = PERSON) -> None:
         """Bring in `staff`, `ux-designer`, `infra`, or a role that the host added."""
-        conversing = [name for name, role in self._roles().items() if not role.must_finish_with]
+        conversing = [name for name, role in self._wiring.roles.items() if not role.must_finish_with]
         await self._decide(lambda state: [handoffs.hand_off(state, agent, conversing)], by)
 
     async def consult(self, agent: str, text: str, *, session: str | None = None, by: str = PERSON) -> "ChatReply":
@@ -273,15 +263,15 @@ class Project:
         from brabo_app.work.team import Team
 
         return Team.wire(
-            self._container,
+            self._wiring.container,
             log,
-            Places(log.project, self.folder, self._settings(log.state.run)),
-            self._roles(),
+            Places(log.project, self.folder, self._wiring.settings_after(log.state.run)),
+            self._wiring.roles,
             on_text,
         )
 
     async def _open(self, *, must_exist: bool = True) -> ProjectLog:
-        store = self._container.store()
+        store = self._wiring.store
         for following in itertools.count(self._generation + 1):
             if not await store.head(stream_of(project_id(self.folder, following))):
                 break

@@ -50,6 +50,7 @@ class Registry:
     def __init__(self, plugins: Iterable[object] = (), environ: Mapping[str, str] = os.environ) -> None:
         self.plugins = Plugins(plugins)
         self.environ = environ
+        self._shared: dict[str, Store] = {}
 
     def provider(self, name: str, endpoint: Endpoint) -> Provider:
         provider: Provider = self.plugins.factory("provider", name)(endpoint)
@@ -78,6 +79,16 @@ class Registry:
             raise Refusal("invalid_store", "A store is a URL, such as sqlite:///agent.db or memory://.")
         store: Store = self.plugins.factory("store", scheme)(url)
         return store
+
+    def shared_store(self, url: str) -> Store:
+        """Opened once, and closed by `aclose`."""
+        if url not in self._shared:
+            self._shared[url] = self.store(url)
+        return self._shared[url]
+
+    async def aclose(self) -> None:
+        for store in self._shared.values():
+            await store.aclose()
 
     def tracer(self, tracer_provider: object) -> "Tracer":
         with _needs_extra("otel", "Tracing"):

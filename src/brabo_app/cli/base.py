@@ -1,7 +1,7 @@
 """What every command shares: its options, its event loop, and one clear line for any error."""
 
 import functools
-import json
+import gc
 import re
 import sys
 from collections.abc import Awaitable, Callable
@@ -27,6 +27,8 @@ def command(function: Callable[..., Awaitable[int | None]]) -> click.Command:
 
     @functools.wraps(function)
     def invoke(**options: Any) -> None:
+        # Importing and loading a project make many objects and no garbage.
+        gc.set_threshold(100_000)
         import anyio
 
         from brabo_core.errors import BraboError
@@ -43,6 +45,7 @@ def command(function: Callable[..., Awaitable[int | None]]) -> click.Command:
             code = FAILED
         except KeyboardInterrupt:
             code = INTERRUPTED
+        gc.freeze()  # the process is ending, and need not collect first
         sys.exit(code or DONE)
 
     summary = (function.__doc__ or "").partition("\n")[0]
@@ -65,6 +68,6 @@ def say(text: str = "") -> None:
 
 
 def say_json(value: object) -> None:
-    from brabo_app.log.codec import to_plain
+    from brabo_app.log.codec import to_json
 
-    click.echo(json.dumps(to_plain(value), indent=2))
+    click.echo(to_json(value))

@@ -1,4 +1,4 @@
-"""Events and checkpoints as JSON."""
+"""Events as JSON."""
 
 import base64
 import functools
@@ -46,14 +46,22 @@ def structure(plain: object, cls: type[T]) -> T:
 
 def to_plain(value: object) -> Any:
     """As JSON data with every field present, for people and other programs to read."""
-    return _converter().unstructure(value)
+    return json.loads(to_json(value))
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, default=_every_member)
+
+
+def _every_member(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return _members(value)
+    return {name: getattr(value, name) for name, _ in _fields(type(value))}  # type: ignore[arg-type]
 
 
 def _members(value: Any) -> Any:
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
-    if isinstance(value, set | frozenset):
-        return sorted(value)
     # An empty default is left out, which keeps the log small. Any other might change between versions.
     return {
         name: member
@@ -75,10 +83,7 @@ def _converter() -> "Converter":
     """Imported on the first read: a run on a new session never needs it."""
     from cattrs import Converter
 
-    converter = Converter(
-        detailed_validation=False, unstruct_collection_overrides={tuple: list, set: sorted, frozenset: sorted}
-    )
+    converter = Converter(detailed_validation=False)
     converter.register_structure_hook(bytes, lambda text, _: base64.b64decode(text))
-    converter.register_unstructure_hook(bytes, _members)
     converter.register_structure_hook_func(lambda cls: cls is object, lambda value, _: value)
     return converter

@@ -1,6 +1,5 @@
 """One stream of the log, folded into a state that is caught up and never refolded."""
 
-import json
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
@@ -8,12 +7,11 @@ from typing import Generic, Protocol, TypeVar
 
 import anyio
 
-from brabo_app.log.codec import Codec, encode, structure
+from brabo_app.log import checkpoints
+from brabo_app.log.codec import Codec, encode
 from brabo_core.events import Event, Stamp
 from brabo_core.ports.store import Conflict, NewRecord, Record, Store
 
-CHECKPOINT_VERSION = 1
-"""Raise it when a fold or a state changes shape: older checkpoints are then ignored."""
 _PAGE = 5000
 
 
@@ -42,9 +40,12 @@ class Journal(Generic[S]):
     async def load(self) -> None:
         if not await self.store.head(self.stream):
             return
-        if data := await self.store.load_checkpoint(self.stream):
-            self._restore(data)
-        await self.catch_up()
+        async with self._lock:
+            data = None if self.position else await self.store.load_checkpoint(self.stream)
+            if restored := data and checkpoints.restore(data, type(self.state)):
+                self.state, self.position = restored
+                self.checkpointed = self.position
+            await self._catch_up()
 
     async def catch_up(self) -> None:
         async with self._lock:
@@ -85,18 +86,8 @@ class Journal(Generic[S]):
 
     async def checkpoint(self) -> None:
         position = self.position
-        data = encode({"version": CHECKPOINT_VERSION, "position": position, "state": self.state})
-        await self.store.save_checkpoint(self.stream, data)
+        await self.store.save_checkpoint(self.stream, checkpoints.save(self.state, position))
         self.checkpointed = position
-
-    def _restore(self, data: bytes) -> None:
-        try:
-            saved = json.loads(data)
-            if saved["version"] == CHECKPOINT_VERSION:
-                self.state, self.position = structure(saved["state"], type(self.state)), saved["position"]
-                self.checkpointed = self.position
-        except (ValueError, KeyError, TypeError):
-            return  # A checkpoint is disposable: the log is folded instead.
 
     async def _catch_up(self) -> None:
         head, types = await self.store.head(self.stream), None if self._followers else self._types

@@ -1,6 +1,6 @@
 """What has been spent, by whom, and how much room each cap has left."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from attrs import asdict, define, evolve, field, frozen
 
@@ -153,7 +153,8 @@ class Ledger:
 
 
 def _negated(usage: Usage) -> Usage:
-    return evolve(usage, **{name: -count for name, count in asdict(usage).items() if type(count) is int})
+    counts: dict[str, Any] = {name: -count for name, count in asdict(usage).items() if type(count) is int}
+    return evolve(usage, **counts)
 
 
 LEDGER_EVENTS = (BudgetRaised, BudgetKept, BudgetNotice, CostReconciled)

@@ -11,6 +11,7 @@ from support.agent import assert_paired, events
 
 from brabo_adapters.stores.memory import MemoryStore
 from brabo_app import Agent, Code, Context, Ending, Refusal, Tool, TurnFailed, record_plan
+from brabo_app.log import checkpoints
 from brabo_app.log.codec import decode, encode
 from brabo_app.testing import Say, ScriptedModel
 from brabo_core.events import Stamp
@@ -149,7 +150,7 @@ def test_whatever_the_model_does(lines, plan, output):
     for event in log:
         whole.apply(event, Stamp("s"))
         restored.apply(event, Stamp("s"))
-        restored = decode(encode(restored), Transcript)
+        restored, _ = checkpoints.restore(checkpoints.save(restored, 0), Transcript)
         assert restored == whole
     assert whole.messages == history
 
@@ -172,3 +173,12 @@ def any_of(hint):
 @given(st.one_of(*map(any_of, e.TURN_EVENTS)))
 def test_an_event_comes_back_as_it_was_written(event):
     assert decode(encode(event), type(event)) == event
+
+
+def test_a_checkpoint_can_run_no_code(tmp_path):
+    class Planted:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    assert checkpoints.restore(checkpoints.save(Planted(), 0), Transcript) is None
+    assert not (tmp_path / "ran").exists()

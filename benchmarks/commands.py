@@ -1,0 +1,91 @@
+"""Time the person's commands, process start included, on a project of 2,000 stories and 100,000 events.
+
+python benchmarks/commands.py [STORIES]
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import anyio
+
+from brabo_app import Brabo
+from brabo_app.log.project import ProjectLog
+from brabo_app.work.places import project_id
+from brabo_core.delivery.events import TaskCreated
+from brabo_core.flow.events import HandoffAccepted, RunStarted, RunStopped, SessionOpened
+from brabo_core.models.cost import Usage
+from brabo_core.planning.backlog import BusinessRule, Epic, Story
+from brabo_core.planning.questions import Decision, Question, QuestionAnswered
+from brabo_core.turn.events import ModelCalled, Outcome, Replied, ToolAnswered
+from brabo_core.turn.messages import ToolCall
+
+EVENTS_A_STORY, REPETITIONS = 50, 9
+SENTENCE = "The customer sees the free slots of the day and books one of them."
+
+
+def events_of_story(n):
+    """Each story has a task; every fourth a rule, every tenth a question, and the rest of the log is transcript."""
+    rule, events = f"R{(n + 3) // 4}", []
+    if n % 4 == 1:
+        events.append(BusinessRule(rule, f"Rule number {n}", SENTENCE))
+    if n % 50 == 1:
+        events.append(Epic(f"E{n // 50 + 1}", f"Epic number {n}"))
+    if n % 10 == 0:
+        id = f"Q{n // 10}"
+        events += [Question(id, f"{SENTENCE} {n}?", "po", "person", "Yes."), Decision(SENTENCE, "Yes.", question=id)]
+        events.append(QuestionAnswered(id, "Yes."))
+    lists = (SENTENCE,) * 3, (SENTENCE,), (SENTENCE,)
+    events.append(Story(f"S{n}", f"E{(n - 1) // 50 + 1}", f"Story number {n}", SENTENCE, (rule,), *lists))
+    events.append(TaskCreated(f"T{n}", f"S{n}", f"Task number {n}", SENTENCE))
+    step = [
+        ModelCalled("any:model", Usage(1000, 100, cost_micros=10)),
+        Replied(calls=(ToolCall("call", "read_backlog", "{}"),)),
+        ToolAnswered("call", "read_backlog", Outcome.DONE, SENTENCE * 10),
+    ]
+    return (events + step * EVENTS_A_STORY)[:EVENTS_A_STORY]
+
+
+async def build(folder, stories):
+    async with Brabo() as brabo:
+        log = ProjectLog(brabo.container.store(), project_id(folder, 1))
+        await log.journal.write(lambda _: [SessionOpened("A large product.", str(folder))], "s1", actor="person")
+        await log.record(RunStarted("any:model", "local"), HandoffAccepted("po"))
+        for n in range(1, stories + 1):
+            await log.record(*events_of_story(n), thread="s1/po", actor="po")
+        await log.record(RunStopped("waiting"))
+        await log.journal.checkpoint()
+
+
+def median_ms(commands):
+    times = []
+    for command in commands:
+        start = time.perf_counter()
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def main(stories):
+    brabo = Path(sys.executable).with_name("brabo")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["BRABO_HOME"] = f"{scratch}/home"
+        anyio.run(build, folder := Path(scratch).resolve() / "app", stories)
+        print("| Command | ms |\n|---|---|")
+        for words in (
+            *("backlog", "backlog --json", "rules", "decisions", "questions --all", "status", "inbox", "cost"),
+            *("edit S{n} --title New{n}", "archive S{n} Unwanted", "promote S1{n}"),
+        ):
+            commands = [[brabo, *words.format(n=n).split(), "--dir", folder] for n in range(1, REPETITIONS + 1)]
+            print(f"| `{words.partition(' S')[0]}` | {median_ms(commands):.0f} |")
+        print(
+            f"| Floor: `python -c 'import asyncio'` | {median_ms([[sys.executable, '-c', 'import asyncio']] * 9):.0f} |"
+        )
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 2000)

@@ -1,0 +1,47 @@
+"""What one `Brabo` gives its projects. Only the store is needed to read or decide, so the rest is built on demand."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from brabo_app.registry import Registry
+from brabo_app.settings import Settings, load_settings
+from brabo_core.flow.events import RunStarted
+from brabo_core.ports.store import Store
+
+if TYPE_CHECKING:
+    from brabo_app.container import Container
+    from brabo_app.roles.role import Role
+
+
+class Wiring:
+    def __init__(
+        self, given: Mapping[str, Any], registry: Registry, prompts: Mapping[str, str], roles: "Mapping[str, Role]"
+    ) -> None:
+        self.registry = registry
+        self._given = given
+        self._prompts = prompts
+        self._added_roles = roles
+        self.settings = self.settings_after(None)
+
+    def settings_after(self, last_run: RunStarted | None, **changes: Any) -> Settings:
+        return load_settings({**self._given, **changes}, self.registry.environ, last_run)
+
+    @cached_property
+    def container(self) -> "Container":
+        from brabo_app.container import Container
+
+        return Container(settings=self.settings, registry=self.registry)
+
+    @cached_property
+    def roles(self) -> "Mapping[str, Role]":
+        from brabo_app.roles.roles import team_roles
+
+        return team_roles(self._prompts, self._added_roles)
+
+    @property
+    def store(self) -> Store:
+        """With no container yet, no host can have replaced it."""
+        return (
+            self.container.store() if "container" in vars(self) else self.registry.shared_store(self.settings.store_url)
+        )
