@@ -88,9 +88,8 @@ def faults(url, scratch):
     measure(url, "brabo", "crash", db := f"{scratch}/crash.db")
     for fault in [*FAULTS, "resume"]:
         run = measure(url, "brabo", fault, db if fault == "resume" else None)
-        print(
-            f"| {fault} | {run['llm_calls']} | {run['tool_runs']} | {run.get('raised', 'answered').partition(': ')[2] or 'answered'} |"
-        )
+        ending = run.get("raised", "").partition(": ")[2] or "answered"
+        print(f"| {fault} | {run['llm_calls']} | {run['tool_runs']} | {ending} |")
 
 
 def main():

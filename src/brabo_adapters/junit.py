@@ -2,7 +2,7 @@
 
 from lxml import etree
 
-from brabo_core.errors import Refusal, shorten
+from brabo_core.errors import Refusal
 from brabo_core.ports.reports import (
     MAX_CASES,
     MAX_FAILURE_CHARACTERS,
@@ -12,6 +12,7 @@ from brabo_core.ports.reports import (
     FailedCase,
     Report,
 )
+from brabo_core.text import shorten
 
 _NOT_RUN = frozenset({"notrun", "disabled", "skipped"})
 

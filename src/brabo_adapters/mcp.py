@@ -17,8 +17,9 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
 
-from brabo_core.errors import InfraError, shorten
+from brabo_core.errors import InfraError
 from brabo_core.ports.tool_server import ServedResult, ServedTool, ServerCommand, ServerUrl
+from brabo_core.text import shorten
 
 MAX_PAGES = 1000
 MAX_MESSAGE_BYTES = 64 * 2**20

@@ -12,7 +12,7 @@ from brabo_app.log.project import EVENT_TYPES, ProjectLog, stream_of
 from brabo_app.views import records
 from brabo_app.views.backlog import BacklogView, backlog
 from brabo_app.views.cost import CostReport, cost_report
-from brabo_app.views.inbox import READY, Waiting, inbox
+from brabo_app.views.inbox import Waiting, inbox
 from brabo_app.views.status import Status, status
 from brabo_app.wiring import Wiring
 from brabo_app.work.places import Places, project_id
@@ -21,8 +21,7 @@ from brabo_core.delivery.tasks import Task
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow import backlog_commands, commands, handoffs
-from brabo_core.flow.events import HandoffDeclined, Retried
-from brabo_core.flow.stages import open_offers
+from brabo_core.flow.events import Retried
 from brabo_core.flow.state import ProjectState
 from brabo_core.flow.threads import agent_thread
 from brabo_core.planning.questions import Decision
@@ -123,25 +122,11 @@ class Project:
 
     async def approve(self, id: str, *, by: str = PERSON) -> None:
         """Approve an action, accept an offered handoff, or with `"ready"` send the Creative's rules on to the PO."""
-
-        def approve(state: ProjectState) -> Sequence[Event]:
-            if id in open_offers(state):
-                return [handoffs.hand_off(state, id, [id])]
-            return (
-                [commands.confirm_ready(state)] if id.lower() == READY else commands.decide_action(state, id, True, by)
-            )
-
-        await self._decide(approve, by)
+        await self._decide(lambda state: commands.approve(state, id, by), by)
 
     async def deny(self, id: str, reason: str = "", *, by: str = PERSON) -> None:
-        """The reason goes back to whoever proposed it."""
-
-        def deny(state: ProjectState) -> Sequence[Event]:
-            if id in open_offers(state):
-                return [HandoffDeclined(id, reason)]
-            return commands.decide_action(state, id, False, by, reason)
-
-        await (self.send("creative", reason, by=by) if id.lower() == READY else self._decide(deny, by))
+        """Deny an action, decline a handoff or dismiss a specialist. The reason reaches the agents."""
+        await self._decide(lambda state: commands.deny(state, id, reason, by), by)
 
     async def send(self, agent: str, text: str, *, attachments: Sequence[Attachment] = (), by: str = PERSON) -> None:
         """Leave a message for an active agent's next turn, and return at once."""

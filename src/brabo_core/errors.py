@@ -61,7 +61,3 @@ class InfraError(BraboError):
     """Something outside Brabo failed: a disk, git, a sandbox, a server."""
 
     origin = Origin.INFRA
-
-
-def shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"

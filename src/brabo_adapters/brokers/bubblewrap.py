@@ -15,9 +15,10 @@ from brabo_adapters.brokers.host_view import HostView
 from brabo_adapters.brokers.mounts import Access, Route, mount_arguments, trace, within
 from brabo_adapters.runners.environment import command_environment
 from brabo_adapters.runners.process import failures_to_start, pipe, prepare, run_process, shell_arguments
-from brabo_core.errors import InfraError, shorten
+from brabo_core.errors import InfraError
 from brabo_core.ports.broker import BrokerCapabilities, Network, SandboxSpec
 from brabo_core.ports.runner import Command, CommandResult
+from brabo_core.text import shorten
 
 _ISOLATION = (
     *("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),

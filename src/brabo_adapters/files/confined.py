@@ -12,7 +12,8 @@ from pathlib import Path, PurePosixPath
 
 from attrs import define, field
 
-from brabo_core.errors import InfraError, Refusal, shorten
+from brabo_core.errors import InfraError, Refusal
+from brabo_core.text import shorten
 
 MAX_PATH_BYTES = 1024
 MAX_NAME_BYTES = 255

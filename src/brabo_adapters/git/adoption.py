@@ -9,7 +9,8 @@ from attrs import frozen
 
 from brabo_adapters.git.folder import Folder
 from brabo_adapters.git.process import INSTALL_GIT, Git
-from brabo_core.errors import InfraError, Refusal, shorten
+from brabo_core.errors import InfraError, Refusal
+from brabo_core.text import shorten
 
 _NOT_CONTENT = {".git", ".DS_Store"}
 _OLDEST_GIT = (2, 30)

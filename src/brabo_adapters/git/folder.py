@@ -9,8 +9,8 @@ from attrs import frozen
 
 from brabo_adapters.git.bare import Bare
 from brabo_adapters.git.process import Git, printable
-from brabo_core.errors import shorten
 from brabo_core.ports.repository import Advance
+from brabo_core.text import shorten
 
 FETCH = (
     "fetch",

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from brabo_adapters.git.bare import Bare
 from brabo_adapters.git.process import joined, printable, split
-from brabo_core.errors import InfraError, shorten
+from brabo_core.errors import InfraError
+from brabo_core.text import shorten
 
 OWN_MARKER = re.compile(r"(<{7,}|>{7,}) (yours|trunk)-0-g[0-9a-f]{40}")
 """A marker that one of these merges wrote, wherever it has been copied since."""

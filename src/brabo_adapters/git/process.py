@@ -12,7 +12,8 @@ from typing import NamedTuple, TypeVar
 import anyio.to_thread
 from attrs import evolve, field, frozen
 
-from brabo_core.errors import InfraError, Refusal, shorten
+from brabo_core.errors import InfraError, Refusal
+from brabo_core.text import shorten
 
 T = TypeVar("T")
 

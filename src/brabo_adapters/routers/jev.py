@@ -12,11 +12,12 @@ from brabo_adapters.llm.failures import Failures
 from brabo_adapters.llm.http import Http
 from brabo_adapters.llm.reading import MALFORMED, count, string
 from brabo_adapters.llm.vendors import VENDORS
-from brabo_core.errors import Code, shorten
+from brabo_core.errors import Code
 from brabo_core.models.cost import Usage, to_micros
 from brabo_core.models.reasoning import CHARACTERS_PER_TOKEN
 from brabo_core.ports.llm import Endpoint, ToolSpec
 from brabo_core.ports.router import MAX_INPUT_TOKENS, Pick, Situation
+from brabo_core.text import shorten
 
 NO_TOOL = "no.tool"
 """No tool can have this name."""

@@ -40,7 +40,7 @@ async def approve(id: str | None, folder: str) -> None:
 @click.argument("reason", default="")
 @dir_option
 async def deny(id: str, reason: str, folder: str) -> None:
-    """Deny an action. The reason goes back to the agent."""
+    """Deny an action, decline a handoff or dismiss a specialist. The reason reaches the agents."""
     async with open_brabo() as brabo:
         await brabo.project(folder).deny(id, reason)
     say(f"Denied {id}.")

@@ -4,11 +4,12 @@ import json
 
 from brabo_app.log.entries import LogEntry
 from brabo_core.delivery import events as task
-from brabo_core.errors import Code, shorten
+from brabo_core.errors import Code
 from brabo_core.flow import events as flow
 from brabo_core.planning import architecture, backlog, documents, plan, proposals, questions
 from brabo_core.planning.ids import listed
 from brabo_core.policy.ledger import BudgetNotice
+from brabo_core.text import shorten
 from brabo_core.turn.events import ModelCalled, Replied, TurnEnded
 
 
@@ -25,7 +26,15 @@ def narrate(entry: LogEntry) -> tuple[str, str]:
         case proposals.ProposalDecided():
             return who, f"{event.id} is {event.status}."
         case documents.ThreatModel():
-            return who, f"{event.story}: {len(event.threats)} threats, {len(event.requirements)} requirements."
+            return who, "\n".join(
+                [
+                    f"{event.story} must meet:",
+                    *(f"- {each}" for each in event.requirements),
+                    *(f"Risk: {each}" for each in event.risks),
+                ]
+            )
+        case documents.Insight():
+            return who, f"{event.title}: {event.text}"
         case flow.ArtifactsProjected():
             return who, listed([f"Not written: {each}" for each in event.skipped], "\n")
         case Replied():

@@ -1,51 +1,67 @@
 """The person's own hand on the rules, the stories and the documents."""
 
+import textwrap
+
 import click
 
 from brabo_app.cli.base import command, dir_option, json_option, open_brabo, say, say_json
 
+limit_option = click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="How many to print.")
+
 
 @command
+@limit_option
 @dir_option
 @json_option
-async def rules(folder: str, as_json: bool) -> None:
+async def rules(limit: int, folder: str, as_json: bool) -> None:
     """List the business rules, each with the stories that cover it."""
     async with open_brabo() as brabo:
         views = await brabo.project(folder).rules()
-    lines = (
-        f"{v.rule.id} {v.rule.title} [{', '.join(v.stories) or 'uncovered'}]\n    {v.rule.description}" for v in views
-    )
-    say_json(views) if as_json else say("\n".join(lines) or "There is no rule yet.")
+    items = [(f"{v.rule.id} {v.rule.title} [{', '.join(v.stories) or 'uncovered'}]", v.rule.description) for v in views]
+    say_json(views) if as_json else _say_latest(items, limit, "There is no rule yet.")
 
 
 @command
+@limit_option
 @dir_option
 @json_option
-async def decisions(folder: str, as_json: bool) -> None:
+async def decisions(limit: int, folder: str, as_json: bool) -> None:
     """List the decisions, yours and the agents'."""
     from brabo_core.planning.decisions import decision_line
     from brabo_core.planning.ids import MAX_TEXT_CHARACTERS
 
     async with open_brabo() as brabo:
         made = await brabo.project(folder).decisions()
-    lines = (decision_line(each, MAX_TEXT_CHARACTERS) for each in made)
-    say_json(made) if as_json else say("\n".join(lines) or "Nothing has been decided yet.")
+    items = [(decision_line(each, MAX_TEXT_CHARACTERS), "") for each in made]
+    say_json(made) if as_json else _say_latest(items, limit, "Nothing has been decided yet.")
 
 
 @command
 @click.option("--all", "answered", is_flag=True, help="The answered ones too.")
+@limit_option
 @dir_option
 @json_option
-async def questions(answered: bool, folder: str, as_json: bool) -> None:
+async def questions(answered: bool, limit: int, folder: str, as_json: bool) -> None:
     """List the open questions."""
     async with open_brabo() as brabo:
         views = await brabo.project(folder).questions(answered=answered)
-    lines = (
-        f"{v.question.id} ({v.question.asker}) {v.question.title}\n    "
-        + (f"Answer: {v.answer}" if v.answer else f"Suggestion: {v.question.suggestion or 'none'}")
-        for v in views
-    )
-    say_json(views) if as_json else say("\n".join(lines) or "No question is open.")
+    items = []
+    for view in views:
+        asked = view.question
+        still_open = [*(f"- {option}" for option in asked.options), f"Suggestion: {asked.suggestion or 'none'}"]
+        items.append(
+            (
+                f"{asked.id} ({asked.asker}) {asked.title}",
+                f"Answer: {view.answer}" if view.answer else "\n".join(still_open),
+            )
+        )
+    say_json(views) if as_json else _say_latest(items, limit, "No question is open.")
+
+
+def _say_latest(items: list[tuple[str, str]], limit: int, empty: str) -> None:
+    lines = [" ".join(head.split()) + textwrap.indent(body and f"\n{body}", "    ") for head, body in items[-limit:]]
+    more = [f"The latest {limit} of {len(items)}; --limit shows more, and --json all."] * (len(items) > limit)
+    say("\n".join([*lines, *more]) or empty)
 
 
 @command

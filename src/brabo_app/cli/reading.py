@@ -75,7 +75,7 @@ async def diff(task: str, folder: str, as_json: bool) -> None:
 @click.option("--follow", "-f", is_flag=True, help="Keep printing events as they are written.")
 async def log(folder: str, as_json: bool, types: tuple[str, ...], after: int, follow: bool) -> None:
     """Print the project's events, one a line."""
-    from brabo_core.errors import shorten
+    from brabo_core.text import shorten
 
     async with open_brabo() as brabo:
         async for entry in brabo.project(folder).log(after=after, types=types or None, follow=follow):

@@ -81,14 +81,19 @@ async def stop(agent: str, folder: str) -> None:
 @dir_option
 async def handoff(agent: str, folder: str) -> None:
     """Bring in staff, ux-designer or infra."""
+    from brabo_core.flow.obligations import has_kickoff
+
     async with open_brabo() as brabo:
         await brabo.project(folder).hand_off(agent)
-    say(f"{agent} is active; `brabo chat {agent}` talks to it.")
+    say(
+        f"{agent} has joined. "
+        + ("It starts with the next run." if has_kickoff(agent) else f"Tell it the problem with `brabo chat {agent}`.")
+    )
 
 
 def _messages(text: str | None) -> Iterator[str]:
     if text is not None or not sys.stdin.isatty():
-        yield sys.stdin.read() if text is None else text
+        yield sys.stdin.buffer.read().decode("utf-8-sig", "replace") if text is None else text
         return
     while message := click.prompt("you", default="", show_default=False, prompt_suffix="> ").strip():
         yield message

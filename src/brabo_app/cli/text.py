@@ -9,7 +9,7 @@ from brabo_app.views.cost import CostReport, Spend
 from brabo_app.views.inbox import Waiting
 from brabo_app.views.status import Status, TaskView
 from brabo_core.delivery.corrections import Gate
-from brabo_core.errors import shorten
+from brabo_core.text import shorten
 
 _GATES = {Gate.QA: "with QA", Gate.SECOPS: "with SecOps", Gate.USER: "awaits your merge"}
 
@@ -72,6 +72,11 @@ def backlog(view: BacklogView) -> str:
         for each in epic.stories:
             lines.append(f"  {each.story.id} {each.story.title} [{each.status}; covers {', '.join(each.story.rules)}]")
             lines += [f"      - {requirement}" for requirement in each.story.requirements]
+            if model := each.threat_model:
+                lines += [
+                    *(f"      - Security: {r}" for r in model.requirements),
+                    *(f"      ! Risk: {r}" for r in model.risks),
+                ]
             lines += [f"    {task.id} {task.title} [{task_state(task)}]" for task in each.tasks]
     uncovered = f"; no story yet for {', '.join(view.uncovered)}" if view.uncovered else ""
     lines.append(f"\nCovered: {len(view.rules) - len(view.uncovered)} of {len(view.rules)} rules{uncovered}.")

@@ -56,6 +56,8 @@ def to_json(value: object) -> str:
 def _every_member(value: Any) -> Any:
     if isinstance(value, bytes):
         return _members(value)
+    if hasattr(value, "__dict__"):
+        return vars(value)
     return {name: getattr(value, name) for name, _ in _fields(type(value))}  # type: ignore[arg-type]
 
 

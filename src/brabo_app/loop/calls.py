@@ -11,8 +11,9 @@ import anyio
 from brabo_app.loop.spec import Paused, Stopped, Thread, TurnSpec, heed_cancellation, is_being_cancelled, record
 from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.tools.values import as_text
-from brabo_core.errors import BraboError, InfraError, Origin, Refusal, shorten
+from brabo_core.errors import BraboError, InfraError, Origin, Refusal
 from brabo_core.events import Event
+from brabo_core.text import shorten
 from brabo_core.turn.arguments import ArgumentError
 from brabo_core.turn.events import Outcome, ToolAnswered, TurnPaused
 from brabo_core.turn.messages import ToolCall

@@ -6,11 +6,12 @@ import anyio
 
 from brabo_app.loop.prefix import Prefix
 from brabo_app.loop.spec import Thread, TurnSpec, record
-from brabo_core.errors import Code, shorten
+from brabo_core.errors import Code
 from brabo_core.models.menus import RouterDecided, decide_menu, should_consult
 from brabo_core.ports import router
 from brabo_core.ports.llm import ProviderError
 from brabo_core.ports.router import RecentCall, Router, Situation
+from brabo_core.text import shorten
 from brabo_core.turn.events import ModelCalled
 from brabo_core.turn.messages import UserMessage
 from brabo_core.turn.transcript import Turn

@@ -7,9 +7,10 @@ from attrs import evolve
 from brabo_app.loop.calls import CallRunner, describe
 from brabo_app.loop.spec import Decide, Paused, Stopped, Thread, TurnSpec, record
 from brabo_app.loop.steps import Stepper
-from brabo_core.errors import Code, Origin, Refusal, shorten
+from brabo_core.errors import Code, Origin, Refusal
 from brabo_core.ports.llm import MAX_DIAGNOSIS_CHARACTERS, MAX_MESSAGE_CHARACTERS, ProviderError
 from brabo_core.ports.store import StoreError
+from brabo_core.text import shorten
 from brabo_core.turn.endings import conclude, end
 from brabo_core.turn.events import Ending, Failure, TurnEnded, TurnPaused
 from brabo_core.turn.results import abandoned

@@ -11,12 +11,13 @@ from brabo_core.planning.backlog import Story
 from brabo_core.planning.decisions import decisions_for
 from brabo_core.planning.questions import Question
 from brabo_core.ports.repository import Changes
-from brabo_core.turn.results import keep_head_and_tail
+from brabo_core.text import keep_head_and_tail
 
 MAX_DIFF_CHARACTERS = 60_000
 MAX_OTHER_TASKS = 20
 MAX_RELATED_STORIES = 8
 MAX_RFCS = 5
+MAX_THREAT_MODELS = 20
 MAX_FILES = 100
 
 
@@ -27,6 +28,7 @@ def kickoff(agent: str, state: ProjectState, files: Sequence[str]) -> str:
     return render.sections(
         brief=state.session.brief,
         business_rules="" if agent in ("infra", "dev-lead") else render.rules(state.backlog.rules.values()),
+        rules_that_still_need_a_story=render.lines(state.uncovered) if agent == "po" and state.backlog.stories else "",
         decisions=render.decisions(state),
         backlog="" if agent in ("creative", "infra") else render.backlog(state),
         prototype=render.prototype(state.documents.prototype) if agent in ("ux-designer", "architect") else "",
@@ -47,7 +49,9 @@ def kickoff(agent: str, state: ProjectState, files: Sequence[str]) -> str:
 
 def background(state: ProjectState) -> str:
     """For an agent that has no kickoff."""
-    return render.sections(the_projects_brief=state.session.brief) if state.session else "There is no project here yet."
+    return (
+        render.sections(brief_of_the_project=state.session.brief) if state.session else "There is no project here yet."
+    )
 
 
 def threat_model(story: Story, state: ProjectState, files: Sequence[str]) -> str:
@@ -67,7 +71,7 @@ def workflows(request: str, state: ProjectState, path: str) -> str:
 
 
 def _security_of_all(state: ProjectState) -> str:
-    return render.lines(filter(None, map(render.security, state.documents.threat_models.values())), MAX_OTHER_TASKS)
+    return render.lines(filter(None, map(render.security, state.documents.threat_models.values())), MAX_THREAT_MODELS)
 
 
 def answers(questions: Sequence[Question], state: ProjectState) -> str:

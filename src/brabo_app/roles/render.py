@@ -37,7 +37,14 @@ def decisions(state: ProjectState) -> str:
 
 def rfc(item: Rfc) -> str:
     options = (f"- {option.name}: {option.trade_offs}" for option in item.options)
-    return "\n".join([f"RFC {item.title}: {item.problem}", *options, f"Recommended: {item.recommendation}"])
+    return "\n".join(
+        [
+            f"RFC {item.title}: {item.problem}",
+            *options,
+            f"Recommended: {item.recommendation}",
+            f"Proof: {item.disposable_proof}",
+        ]
+    )
 
 
 def prototype(item: Prototype | None) -> str:
@@ -67,20 +74,22 @@ def task_line(task: Task) -> str:
     return f"{task.id} {task.title}" + (f" [{', '.join(filter(None, marks))}]" if any(marks) else "")
 
 
-def backlog(state: ProjectState) -> str:
+def backlog(state: ProjectState, skip: int = 0) -> str:
     """Stories with open work in full; finished ones by title, and last."""
     tasks: dict[str, list[Task]] = {}
     for task in state.tasks.values():
         tasks.setdefault(task.story, []).append(task)
     in_full, finished = [], []
-    for each in state.backlog.stories.values():
+    for each in list(state.backlog.stories.values())[skip:]:
         own = tasks.get(each.id, [])
         if own and not any(task.unfinished for task in own):
             finished.append(f"{each.id} {each.title} [finished]")
             continue
         standing, modules = "Ready" if each.ready else "Draft", ", ".join(each.modules) or "none yet"
         links = f"{standing}; epic {each.epic}; rules {', '.join(each.rules)}; modules {modules}"
-        in_full.append("\n".join([story(each), links, *(f"  {task_line(task)}: {task.description}" for task in own)]))
+        secure = security(state.documents.threat_models.get(each.id))
+        work = (f"  {task_line(task)}: {task.description}" for task in own)
+        in_full.append("\n".join([story(each), *([f"Security:\n{secure}"] if secure else []), links, *work]))
     epics = lines(f"{epic.id} {epic.title}" for epic in state.backlog.epics.values())
     return "\n\n".join(filter(None, [epics, listed(in_full, "\n\n", MAX_LINES), lines(finished)]))
 

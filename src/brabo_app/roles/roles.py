@@ -15,6 +15,7 @@ from brabo_app.tools.tool import Tool
 from brabo_core.errors import Refusal
 from brabo_core.flow.threads import QA
 
+_PROMPT_OF_A_TOOL = {"emit_artifact": "deciding", "answer_open_question": "asking"}
 _NAME = re.compile(r"(?!dev-|qa-|(?:person|system|autopilot|policy|secops|ready)$)[a-z][a-z-]{0,30}")
 
 
@@ -36,7 +37,10 @@ def team_roles(prompts: Mapping[str, str], added: Mapping[str, Role]) -> dict[st
 
 
 def _with_team_prompt(role: Role) -> Role:
-    shared = [] if role.must_finish_with else ["team", *["asking"] * (questions.ASKING[0] in role.tools)]
+    if role.must_finish_with:
+        return role
+    names = {tool.name for tool in role.tools}
+    shared = ["team", *(prompt for tool, prompt in _PROMPT_OF_A_TOOL.items() if tool in names)]
     return evolve(role, instructions="\n\n".join([role.instructions, *map(_prompt, shared)]))
 
 

@@ -9,10 +9,10 @@ from attrs import evolve, frozen
 
 from brabo_app.testing.script import Sayable, ScriptError, as_say
 from brabo_app.testing.stand_in import StandIn
-from brabo_core.errors import shorten
 from brabo_core.models.cost import Price, Usage
 from brabo_core.models.reasoning import CHARACTERS_PER_TOKEN
 from brabo_core.ports.llm import Capabilities, Chat, ChatSetup, ModelInfo, OnText, Reply
+from brabo_core.text import shorten
 from brabo_core.turn.messages import AssistantMessage, Message
 from brabo_core.turn.transcript import size_of
 

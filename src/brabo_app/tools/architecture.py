@@ -9,15 +9,14 @@ from brabo_app.tools.tool import Context, Tool
 from brabo_app.work.proposals import open_proposal
 from brabo_app.work.seat import Seat
 from brabo_core.delivery.edits import encoded
-from brabo_core.errors import Refusal
-from brabo_core.flow import commands
+from brabo_core.flow import commands, handoffs
 from brabo_core.flow.obligations import owed_by
-from brabo_core.flow.state import ProjectState
+from brabo_core.flow.threads import agent_thread
 from brabo_core.planning.architecture import Contract, Module
-from brabo_core.planning.c4 import C4Context, Outsider
-from brabo_core.planning.ids import MAX_ITEMS, MAX_TITLE_CHARACTERS, checked_text
+from brabo_core.planning.c4 import Outsider, draw_c4
+from brabo_core.planning.ids import checked_text, checked_title
 from brabo_core.planning.infra import Route
-from brabo_core.planning.proposals import ADR_FOLDER, adr_text
+from brabo_core.planning.proposals import ADR_FOLDER, Proposal, adr_text
 from brabo_core.planning.routes import undeclared_routes
 from brabo_core.ports.broker import Network
 from brabo_core.turn.prose import Prose
@@ -33,7 +32,8 @@ class _StoryModules:
 
 async def create_module_map(modules: list[Module], at: Context[Seat]) -> str:
     """Record the whole module map, replacing any earlier one. Names are lower case; dependencies form no cycle."""
-    await at.value.apply(lambda state: commands.replace_module_map(state, modules))
+    await at.value.apply(lambda state: [*commands.replace_module_map(state, modules), *commands.void_plan(state)])
+    await _tell_dev_lead(at.value, "module map")
     return _recorded(at)
 
 
@@ -47,14 +47,15 @@ async def assign_story_modules(stories: list[_StoryModules], at: Context[Seat]) 
 
 async def declare_module_contracts(contracts: list[Contract], at: Context[Seat]) -> str:
     """Record what every module exposes, replacing all earlier contracts. A signature takes up to 300 characters."""
-    await at.value.create(lambda state: state.architecture.declare_contracts(contracts))
+    await at.value.apply(lambda state: [state.architecture.declare_contracts(contracts), *commands.void_plan(state)])
+    await _tell_dev_lead(at.value, "contracts")
     missing = undeclared_routes(at.value.team.state.backlog.stories.values(), contracts)
     warning = f"\nThe stories cite routes that no contract declares:\n{render.lines(missing, _MAX_ROUTE_WARNINGS)}"
     return _recorded(at) + (warning if missing else "")
 
 
 async def choose_project_image(image: str, network: Network, rationale: Prose, at: Context[Seat]) -> str:
-    """Decide the container image, with a tag such as python:3.12-slim, and whether commands reach the network."""
+    """Decide the image that it would ship on, such as python:3.12-slim, and whether commands reach the network."""
     await at.value.create(lambda state: state.architecture.choose_image(image, network, rationale))
     return _recorded(at) + (" With no network, nothing can be installed." if network is Network.NONE else "")
 
@@ -71,36 +72,38 @@ async def route_modules_to_infra(routes: list[Route], notes: Prose, at: Context[
 
 async def create_c4_diagram(system: Prose, outsiders: list[Outsider], at: Context[Seat]) -> str:
     """Draw the system among those who deal with it. The containers come from the module map."""
-
-    def checked(state: ProjectState) -> C4Context:
-        if not state.architecture.modules or len(outsiders) > MAX_ITEMS:
-            raise Refusal("invalid_diagram", f"Record the module map first, and name at most {MAX_ITEMS} outsiders.")
-        for outsider in outsiders:
-            state.architecture.module(outsider.module)
-        return C4Context(checked_text(system, "system", MAX_TITLE_CHARACTERS), tuple(outsiders))
-
-    await at.value.create(checked)
+    await at.value.create(lambda state: draw_c4(state.architecture, system, outsiders))
     return "Recorded."
 
 
 async def propose_adr(
-    title: Prose, context: Prose, decision: Prose, consequences: Prose, at: Context[Seat], supersedes: str = ""
+    title: Prose,
+    context: Prose,
+    decision: Prose,
+    consequences: Prose,
+    at: Context[Seat],
+    supersedes: str = "",
+    revises: str = "",
 ) -> str:
     """Open a pull request with an ADR, for the person to merge.
 
     Args:
-        supersedes: The slug of the merged ADR that it replaces.
+        supersedes: The slug of the merged ADR that it replaces. Read list_proposed_adrs and list_open_questions first.
+        revises: The id of your ADR that is open or was sent back, of which this is a new version.
     """
-    seat, name = at.value, " ".join(checked_text(title, "title", MAX_TITLE_CHARACTERS).split())
-    draft = seat.team.state.proposals.draft_adr(name, supersedes)
-    parts = {"context": context, "decision": decision, "consequences": consequences}
-    text = adr_text(draft, *(checked_text(part, what) for what, part in parts.items()))
+    team, name, decided = at.value.team, checked_title(title), checked_text(decision, "decision")
+    parts = checked_text(context, "context"), checked_text(consequences, "consequences")
 
-    async def contents(_: Path) -> dict[str, bytes]:
-        return {f"{ADR_FOLDER}/{draft.slug}.md": encoded(text)}
+    async def compose(trunk: Path) -> tuple[Proposal, dict[str, bytes]]:
+        names = [
+            path.removeprefix(f"{ADR_FOLDER}/")
+            for path in await team.files.list(trunk)
+            if path.startswith(f"{ADR_FOLDER}/")
+        ]
+        draft = team.state.proposals.draft_adr(name, decided, supersedes, revises, names)
+        return draft, {f"{ADR_FOLDER}/{draft.slug}.md": encoded(adr_text(draft, *parts, team.language))}
 
-    opened = await open_proposal(seat, at.call_id, draft, contents, decision)
-    await seat.create(lambda _: opened)
+    opened = await open_proposal(at.value, at.call_id, compose)
     return f"{opened.id} is open as PR #{opened.pull_request}. It holds only once the person has merged it."
 
 
@@ -109,9 +112,14 @@ async def list_proposed_adrs(at: Context[Seat]) -> str:
     return render.adrs(at.value.team.state) or "No ADR has been proposed."
 
 
+async def _tell_dev_lead(seat: Seat, what: str) -> None:
+    thread = agent_thread(seat.session, "dev-lead")
+    await seat.team.log.write(lambda state: handoffs.architecture_changed(state, what), thread, seat.agent)
+
+
 def _recorded(at: Context[Seat]) -> str:
     owed = owed_by("architect", at.value.team.state)
-    return f"Recorded. Still to record: {'; '.join(owed)}." if owed else "Recorded. Your part is complete."
+    return f"Recorded. Not recorded yet: {'; '.join(owed)}." if owed else "Recorded. Your part is complete."
 
 
 LIST_ADRS = Tool.of(list_proposed_adrs, read_only=True)

@@ -10,13 +10,11 @@ from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.tools.values import build, builder_of
 from brabo_app.work.seat import Seat
 from brabo_core.errors import Refusal
-from brabo_core.events import Event
 from brabo_core.flow import handoffs
 from brabo_core.flow.question_commands import affected
-from brabo_core.flow.state import ProjectState
-from brabo_core.flow.threads import agent_thread
+from brabo_core.flow.threads import agent_thread, subject_of
 from brabo_core.planning.documents import Insight, Option, Prototype, Rfc, Screen, Threat, ThreatModel
-from brabo_core.planning.ids import MAX_ITEMS, MAX_TITLE_CHARACTERS, checked_items, checked_text
+from brabo_core.planning.ids import checked_items, checked_text, checked_title, counted
 from brabo_core.planning.questions import record_decision
 from brabo_core.turn.arguments import coerce_arguments
 from brabo_core.turn.events import Outcome
@@ -57,14 +55,15 @@ async def _emit_decision(type: Literal["decision_record"], payload: _Decision, a
 
 async def emit_insight(title: Prose, text: Prose, at: Context[Seat]) -> str:
     """Record a tension or a risk that the person should know of and that needs no decision now."""
-    await at.value.create(lambda _: Insight(_title(title), checked_text(text, "text")))
+    await at.value.create(lambda _: Insight(checked_title(title), checked_text(text, "text")))
     return "Recorded."
 
 
 async def propose_prototype(title: Prose, screens: list[Screen], flows: list[Prose], at: Context[Seat]) -> str:
     """Record the whole prototype, replacing any earlier one."""
-    _check_count(screens, "screens", least=1)
-    await at.value.create(lambda _: Prototype(_title(title), tuple(screens), checked_items(flows, "flows")))
+    await at.value.create(
+        lambda _: Prototype(checked_title(title), counted(screens, "screens", least=1), checked_items(flows, "flows"))
+    )
     return "Recorded. The Architect and the developers will see it."
 
 
@@ -81,22 +80,20 @@ async def propose_rfc(
     Args:
         disposable_proof: The scope of a proof of concept that would be thrown away.
     """
-    _check_count(options, "options", least=1)
     texts = (checked_text(recommendation, "recommendation"), checked_text(disposable_proof, "disposable_proof"))
-    seat, rfc = at.value, Rfc(_title(title), checked_text(problem, "problem"), tuple(options), *texts)
+    seat, rfc = (
+        at.value,
+        Rfc(checked_title(title), checked_text(problem, "problem"), counted(options, "options", least=1), *texts),
+    )
     await seat.create(lambda _: rfc)
 
-    def hand_over(state: ProjectState) -> list[Event]:
-        if handoffs.is_active(state, "architect"):
-            return [
-                handoffs.queue_message(
-                    state, "architect", f"[From Staff] Adopt, adapt or refuse it.\n{render.rfc(rfc)}"
-                )
-            ]
-        return handoffs.offer(state, "architect", f"The RFC {rfc.title}")
-
+    message = f"[From Staff] Adopt, adapt or refuse this, and record which as a decision.\n{render.rfc(rfc)}"
     try:
-        await seat.team.log.write(hand_over, agent_thread(seat.session, "architect"), seat.agent)
+        await seat.team.log.write(
+            lambda state: handoffs.tell_or_offer(state, "architect", message),
+            agent_thread(seat.session, "architect"),
+            seat.agent,
+        )
     except Refusal as refusal:
         return f"The RFC is recorded, so do not send it again; tell the person that the handoff failed: {refusal}"
     return "Recorded, and handed to the Architect."
@@ -110,10 +107,9 @@ async def emit_threat_model(
     Args:
         risks: What remains after the mitigations.
     """
-    _check_count(threats, "threats", least=0)
-    story = at.value.thread.partition("/")[0]
+    story = subject_of(at.value.thread)
     model = ThreatModel(
-        story, tuple(threats), checked_items(requirements, "requirements"), checked_items(risks, "risks")
+        story, counted(threats, "threats"), checked_items(requirements, "requirements"), checked_items(risks, "risks")
     )
     reason = f"AppSec has written the threat model of {story}."
     await at.value.apply(
@@ -123,15 +119,6 @@ async def emit_threat_model(
         ]
     )
     return ToolOutput("Recorded.", Outcome.FINISHED)
-
-
-def _title(text: str) -> str:
-    return " ".join(checked_text(text, "title", MAX_TITLE_CHARACTERS).split())
-
-
-def _check_count(items: list[Any], what: str, *, least: int) -> None:
-    if not least <= len(items) <= MAX_ITEMS:
-        raise Refusal("invalid_artifact", f"`{what}` takes {least} to {MAX_ITEMS} items; it has {len(items)}.")
 
 
 EMIT_ARTIFACT = Tool.of(

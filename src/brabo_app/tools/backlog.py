@@ -1,20 +1,20 @@
 """The tools for rules, stories and tasks."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from brabo_app.roles import render
 from brabo_app.tools.tool import Context, Tool
 from brabo_app.work.seat import Seat
-from brabo_core.errors import Refusal
 from brabo_core.flow import backlog_commands, handoffs
-from brabo_core.flow.obligations import owed_by
 from brabo_core.planning.backlog import Story
 from brabo_core.turn.prose import NO_TEXT, Prose
 
+_Count = Annotated[int, {"minimum": 0}]
 
-async def list_business_rules(at: Context[Seat]) -> str:
-    """The current business rules."""
-    return render.rules(at.value.team.state.backlog.rules.values()) or "There is none yet."
+
+async def list_business_rules(at: Context[Seat], skip: _Count = 0) -> str:
+    """The current business rules, 200 at a time."""
+    return render.rules(list(at.value.team.state.backlog.rules.values())[skip:]) or "There is none."
 
 
 async def retire_business_rule(
@@ -25,15 +25,21 @@ async def retire_business_rule(
     return "Retired."
 
 
-async def read_backlog(at: Context[Seat]) -> str:
-    """The current rules, stories, tasks and architecture. They change outside this conversation."""
-    state = at.value.team.state
+async def read_backlog(at: Context[Seat], skip: _Count = 0) -> str:
+    """The current rules, stories, tasks, architecture and plan, which change outside this conversation.
+
+    Args:
+        skip: Stories to pass over; 200 are shown at a time.
+    """
+    state, technical = at.value.team.state, at.value.agent not in ("po", "ux-designer")
+    plan = state.proposed_plan or state.plan
     return render.sections(
         business_rules=render.rules(state.backlog.rules.values()),
-        rules_with_no_story=render.lines(state.backlog.uncovered),
-        backlog=render.backlog(state) or "It is empty.",
+        rules_with_no_story=render.lines(state.uncovered),
+        backlog=render.backlog(state, skip) or "It is empty.",
         module_map=render.modules(state.architecture.modules.values()),
-        contracts="" if at.value.agent == "po" else render.contracts(state.architecture.contracts.values()),
+        contracts=render.contracts(state.architecture.contracts.values()) if technical else "",
+        latest_plan=f"{render.commands(plan)}\n{plan.rationale}" if plan and technical else "",
     )
 
 
@@ -113,10 +119,8 @@ async def update_task(
     )
 
 
-async def offer_handoff(to: Literal["ux-designer", "architect"], reason: Prose, at: Context[Seat]) -> str:
-    """Suggest to the person that UX design the screens. The Architect needs no offer: it follows you by itself."""
-    if to == "architect" and (owed := owed_by("po", at.value.team.state)):
-        raise Refusal("backlog_incomplete", f"First record {'; '.join(owed)}.")
+async def offer_handoff(to: Literal["ux-designer"], reason: Prose, at: Context[Seat]) -> str:
+    """Suggest to the person that UX design the screens before the Architect starts."""
     offered = await at.value.apply(lambda state: handoffs.offer(state, to, reason))
     return "Offered." if offered else f"{to} is already offered or active."
 

@@ -63,7 +63,7 @@ async def create_task(story_id: str, module: str, title: Prose, description: Pro
 
 
 async def assess_implementability(story_id: str, implementable: bool, reasons: Prose, at: Context[Seat]) -> str:
-    """Record whether a story can be built as the story and the module map stand."""
+    """Record whether a story can be built as the story and the module map stand. It starts AppSec on the story."""
     await at.value.create(
         lambda state: Assessment(state.backlog.story(story_id).id, implementable, checked_text(reasons, "reasons"))
     )
@@ -74,7 +74,7 @@ async def ask_architect(request: Prose, at: Context[Seat]) -> str:
     """Ask the Architect to mend the module map or a contract. Then end your turn; you go on once it has."""
     seat = at.value
     await seat.team.log.write(
-        lambda state: [handoffs.queue_message(state, "architect", f"[From the Dev Lead] {request}")],
+        lambda state: [handoffs.ask_architect(state, request)],
         agent_thread(seat.session, "architect"),
         seat.agent,
     )
@@ -93,6 +93,8 @@ def _card(plan: Plan, team: Team, prices: list[Price | None]) -> Effect:
         f"Ceiling: {total}, of which {developers} for developers and {qa} for QA.",
         f"A task stops to ask at {each}; a module's first, at twice that.",
     ]
+    doubted = (each for each in team.state.documents.assessments.values() if not each.implementable)
+    lines += [f"The Dev Lead doubts {each.story}: {each.reasons}" for each in doubted]
     if (call := max(worst_case(price, *_TOKENS_OF_A_FIRST_CALL) for price in prices)) > budget:
         lines.append(
             f"One call could take {format_cap(call, priced=priced)}, more than a task's budget, so each task would "
@@ -102,7 +104,13 @@ def _card(plan: Plan, team: Team, prices: list[Price | None]) -> Effect:
     return Effect(
         ActionKind.EXECUTION_PLAN,
         summary=summary,
-        detail="\n".join([*lines, plan.rationale, "`brabo backlog` shows the stories and decisions."]),
+        detail="\n".join(
+            [
+                *lines,
+                plan.rationale,
+                "`brabo backlog` shows the stories, their security requirements and the decisions.",
+            ]
+        ),
         amount=ceiling.total,
     )
 

@@ -1,6 +1,6 @@
 """The tools of the Infra Lead and of its Workflows helper."""
 
-from collections.abc import Mapping
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,10 @@ from brabo_app.work.turns import take_turn
 from brabo_core.delivery.edits import encoded
 from brabo_core.errors import Refusal
 from brabo_core.flow import commands
-from brabo_core.planning.infra import InfraFile, Run, WorkflowsWritten, check_run, run_section, with_run_section
+from brabo_core.planning.ids import checked_title
+from brabo_core.planning.infra import InfraFile, Run, WorkflowsWritten, check_run, with_run_section
 from brabo_core.planning.infra_files import check_file, check_files, ci_path
+from brabo_core.planning.proposals import Proposal
 from brabo_core.turn.events import Outcome
 from brabo_core.turn.prose import Prose
 
@@ -49,22 +51,22 @@ async def emit_infra_delegation_result(files: list[InfraFile], at: Context[Seat]
     return ToolOutput("Handed in.", Outcome.FINISHED)
 
 
-async def propose_infra_pr(files: list[InfraFile], run: Run, summary: Prose, at: Context[Seat]) -> str:
+async def propose_infra_pr(title: Prose, summary: Prose, files: list[InfraFile], run: Run, at: Context[Seat]) -> str:
     """Open the infra pull request for the person to merge, or replace the files of the one that is open."""
-    seat, team = at.value, at.value.team
-    own, language = {file.path for file in files}, team.settings.language
+    team, own, name = at.value.team, {file.path for file in files}, checked_title(title)
     files = [*files, *(file for file in team.state.infra.workflows if file.path not in own)]
     check_files(files, _parse_yaml, needs=["dockerfile", "compose", "ci"])
     check_run(run, [file.path for file in files])
 
-    async def contents(trunk: Path) -> Mapping[str, bytes]:
+    async def compose(trunk: Path) -> tuple[Proposal, dict[str, bytes]]:
         readme = (await team.read_if_there(trunk, "README.md") or b"").decode(errors="surrogateescape")
-        readme_now = with_run_section(readme, run, language).encode(errors="surrogateescape")
-        return {**{file.path: encoded(file.content) for file in files}, "README.md": readme_now}
+        readme_now = with_run_section(readme, run, team.language).encode(errors="surrogateescape")
+        contents = {**{file.path: encoded(file.content) for file in files}, "README.md": readme_now}
+        return team.state.proposals.draft_infra(name, summary), contents
 
-    draft = team.state.proposals.draft_infra("Run it with Docker, and test it in CI")
-    opened = await open_proposal(seat, at.call_id, draft, contents, f"{summary}\n\n{run_section(run, language)}")
-    await seat.apply(lambda state: [opened, state.infra.declare(run, opened.pull_request)])
+    opened = await open_proposal(
+        at.value, at.call_id, compose, lambda it: [team.state.infra.declare(run, it.pull_request)]
+    )
     return f"{opened.id} is open as PR #{opened.pull_request}. Your part is complete."
 
 
@@ -78,7 +80,8 @@ def _parse_yaml(text: str) -> list[Any]:
     import yaml
 
     try:
-        return list(yaml.safe_load_all(text))
+        # Compose's own tags only say how files are merged.
+        return list(yaml.safe_load_all(re.sub(r"(?<=\s)!(?:override|reset)(?=\s)", "", text)))
     except (yaml.YAMLError, RecursionError) as error:
         raise ValueError(error) from error
 

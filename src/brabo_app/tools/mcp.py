@@ -15,8 +15,9 @@ from attrs import field, frozen
 
 from brabo_app.registry import connect_mcp
 from brabo_app.tools.tool import Tool, ToolOutput
-from brabo_core.errors import Refusal, shorten
+from brabo_core.errors import Refusal
 from brabo_core.ports.tool_server import ServedTool, ServerCommand, ServerUrl, ToolServer
+from brabo_core.text import shorten
 from brabo_core.turn.events import Outcome
 
 NeedsApproval = bool | Collection[str] | Callable[[str, Mapping[str, Any]], bool]

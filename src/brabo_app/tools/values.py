@@ -11,9 +11,9 @@ import attrs
 
 from brabo_app.tools.hints import fields_of, is_alias, is_text_format, is_union, pydantic_adapter, underlying
 from brabo_app.tools.schema import schema_of
-from brabo_core.errors import shorten
+from brabo_core.text import shorten
 from brabo_core.turn.arguments import ArgumentError, fits
-from brabo_core.turn.prose import Prose, decode_escapes
+from brabo_core.turn.prose import Prose, read_prose
 from brabo_core.turn.results import MAX_RESULT_CHARACTERS
 
 Builder = Callable[[Any], Any]
@@ -80,7 +80,7 @@ class _Builders:
         if adapter := pydantic_adapter(hint):
             return lambda value: adapter.validate_json(json.dumps(value))
         if hint is Prose:
-            return decode_escapes
+            return read_prose
         if cls is Literal:
             members = {option.value: option for option in arguments if isinstance(option, enum.Enum)}
             return lambda value: members.get(value, value)

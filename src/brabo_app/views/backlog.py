@@ -8,6 +8,7 @@ from brabo_app.views.status import TaskView, task_view
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.backlog import BusinessRule, Story
+from brabo_core.planning.documents import ThreatModel
 from brabo_core.planning.questions import Decision
 
 
@@ -16,6 +17,7 @@ class StoryView:
     story: Story
     status: str
     tasks: Sequence[TaskView]
+    threat_model: ThreatModel | None
 
 
 @frozen
@@ -41,9 +43,16 @@ def backlog(state: ProjectState) -> BacklogView:
     stories: dict[str, list[StoryView]] = {id: [] for id in state.backlog.epics}
     for story in state.backlog.stories.values():
         own = tasks.get(story.id, [])
-        stories[story.epic].append(StoryView(story, _status(story, own), [task_view(task) for task in own]))
+        stories[story.epic].append(
+            StoryView(
+                story,
+                _status(story, own),
+                [task_view(task) for task in own],
+                state.documents.threat_models.get(story.id),
+            )
+        )
     epics = [EpicView(epic.id, epic.title, stories[epic.id]) for epic in state.backlog.epics.values()]
-    return BacklogView(list(state.backlog.rules.values()), state.backlog.uncovered, epics, state.questions.decisions)
+    return BacklogView(list(state.backlog.rules.values()), state.uncovered, epics, state.questions.decisions)
 
 
 def _status(story: Story, tasks: Sequence[Task]) -> str:

@@ -9,15 +9,15 @@ from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Code
 from brabo_core.flow.autopilot import left_to_autopilot
+from brabo_core.flow.commands import READY
 from brabo_core.flow.due import awaited_threat_models
 from brabo_core.flow.obligations import owed_by
-from brabo_core.flow.stages import Standing, next_agent, open_offers, standings
+from brabo_core.flow.stages import IN_THEIR_TURN, Standing, next_agent, open_offers, standings
 from brabo_core.flow.state import ProjectState
 from brabo_core.flow.threads import ThreadState, appsec_thread, developer_thread, qa_thread
 from brabo_core.planning.proposals import ProposalStatus
 from brabo_core.turn.events import Ending
 
-READY = "ready"
 _GO_ON = ("run",)
 
 
@@ -67,9 +67,12 @@ def _planning(state: ProjectState) -> Iterator[Waiting]:
         yield Waiting(WaitingKind.QUESTION, id, question.title, options, commands, question.suggestion)
     for agent, standing in current.items():
         if standing is Standing.STUCK:
-            yield _stuck(
-                agent, state.thread_of(agent), owed_by(agent, state), (f"continue {agent}", f'chat {agent} "TEXT"')
+            returned = (
+                p for p in state.proposals.all.values() if (p.author, p.status) == (agent, ProposalStatus.RETURNED)
             )
+            ways_out = [*(f"cancel {each.id}" for each in returned), *[f"deny {agent}"] * (agent not in IN_THEIR_TURN)]
+            commands = (f"continue {agent}", f'chat {agent} "TEXT"', *ways_out)
+            yield _stuck(agent, state.thread_of(agent), owed_by(agent, state), commands)
     for story in awaited_threat_models(state):
         if (thread := state.thread(appsec_thread(story))).stuck:
             yield _stuck(f"appsec {story}", thread, [], _GO_ON)
@@ -94,7 +97,7 @@ def _approvals(state: ProjectState) -> Iterator[Waiting]:
 def _proposals(state: ProjectState) -> Iterator[Waiting]:
     for id, each in state.proposals.all.items():
         if each.status is ProposalStatus.OPEN:
-            title, detail = f"PR #{each.pull_request}: {each.title}", f"By {each.author}[bot]."
+            title, detail = f"PR #{each.pull_request}: {each.title}", f"By {each.author}[bot]. {each.summary}"
             yield Waiting(WaitingKind.MERGE, id, title, detail, _reviewing(id, each.commit), commit=each.commit)
 
 

@@ -31,7 +31,7 @@ class AgentView:
     activity: str
 
 
-@frozen
+@frozen(slots=False)  # as Task
 class TaskView:
     id: str
     title: str
@@ -109,10 +109,14 @@ def task_view(task: Task) -> TaskView:
 
 
 def _agents(state: ProjectState, work: Sequence[Work]) -> list[AgentView]:
-    views = []
+    views, planned = [], bool(state.session and state.session.planned)
     for kind, subject in work:
         if kind is WorkKind.TURN:
-            views.append(AgentView(subject, f"working on the {_STAGES[subject]}" if subject in _STAGES else "working"))
+            views.append(
+                AgentView(
+                    subject, f"working on the {_STAGES[subject]}" if subject in _STAGES and not planned else "working"
+                )
+            )
         elif kind is WorkKind.THREAT_MODEL:
             views.append(AgentView("appsec", f"modelling the threats to {subject}"))
         elif kind is WorkKind.DEVELOP:

@@ -15,7 +15,7 @@ from brabo_core.errors import InfraError, Origin
 from brabo_core.flow.due import due_claims
 from brabo_core.flow.threads import developer_thread
 from brabo_core.ports.repository import Worktree
-from brabo_core.turn.results import keep_head_and_tail
+from brabo_core.text import keep_head_and_tail
 
 _SETUP_OUTPUT_CHARACTERS = 1200
 

@@ -8,11 +8,12 @@ from attrs import evolve, frozen
 
 from brabo_app.log.project import ProjectLog
 from brabo_app.loop.spec import Paused
-from brabo_core.errors import Refusal, shorten
+from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
 from brabo_core.policy.actions import ActionDecided, ActionProposed, ActionSettled, Effect
 from brabo_core.policy.judge import Policy
+from brabo_core.text import shorten
 
 
 class Denied(Refusal):

@@ -65,16 +65,23 @@ def _digest(body: bytes) -> str:
 def _path(entry: LogEntry) -> str:
     name = _STEMS[entry.event.type]
     if not isinstance(entry.event, _REPLACED_BY_ITS_NEXT_VERSION):
-        name = "-".join(filter(None, [name, str(entry.position), slug(_title(entry))]))
+        name = "-".join(
+            filter(None, [name, str(entry.position), slug(f"{getattr(entry.event, 'id', '')} {_title(entry)}")])
+        )
     return f"docs/{slug(entry.actor) or 'person'}/{name}.md"
 
 
 def _title(entry: LogEntry) -> str:
-    return next((text for name in ("title", "choice", "story", "rule") if (text := getattr(entry.event, name, ""))), "")
+    return next(
+        (text for name in ("title", "context", "story", "rule") if (text := getattr(entry.event, name, ""))), ""
+    )
 
 
 def _page(entry: LogEntry) -> str:
-    kind, title = _STEMS[entry.event.type].replace("-", " ").capitalize(), " ".join(_title(entry).split())
+    kind, title = (
+        _STEMS[entry.event.type].replace("-", " ").capitalize().replace("Rfc", "RFC"),
+        _escaped(" ".join(_title(entry).split())),
+    )
     fields = {name: value for name, value in to_plain(entry.event).items() if value and name != "title"}
     sections = (f"\n## {_label(name)}\n\n" + "\n".join(_lines(value)) + "\n" for name, value in fields.items())
     return f"# {kind}{title and ': '}{title}\n" + "".join(sections)
@@ -86,13 +93,20 @@ def _lines(value: Any) -> Iterator[str]:
             if isinstance(member, list | Mapping) and member:
                 yield from (f"- {_label(name)}:", *(f"  {line}" for line in _lines(member)))
             elif member:
-                yield f"- {_label(name)}: {member}"
+                yield f"- {_label(name)}: {' '.join(_lines(member))}"
     elif isinstance(value, list):
         for item in value:
             first, *rest = list(_lines(item)) or [""]
             yield from (f"- {first.removeprefix('- ')}", *(f"  {line}" for line in rest))
     else:
-        yield str(value)
+        yield from _escaped("Yes" if value is True else str(value)).splitlines()
+
+
+def _escaped(text: str) -> str:
+    """A model's text stays text: no HTML, image, heading or fence."""
+    return re.sub(
+        r"(?m)<|!(?=\[)|^[ \t]*(?=[#=~`-])", lambda found: "\\" + found[0].strip(), text.replace("\\", "\\\\")
+    )
 
 
 def _label(name: str) -> str:

@@ -1,9 +1,11 @@
-"""Opening, merging and closing the pull requests of planning agents."""
+"""Opening, merging and closing the pull requests of planning agents, one operation at a time."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
+import anyio
 from attrs import evolve
 
 from brabo_app.work.commits import commit_worktree, publish_branch
@@ -17,36 +19,45 @@ from brabo_core.flow.threads import agent_thread
 from brabo_core.planning.ids import checked_text
 from brabo_core.planning.proposals import Proposal, ProposalStatus, decide_proposal
 from brabo_core.policy.actions import ActionKind, Effect
+from brabo_core.ports.git import PullRequestState
 
-Contents = Callable[[Path], Awaitable[Mapping[str, bytes]]]
-"""The files of the pull request, given a checkout of the trunk."""
+Compose = Callable[[Path], Awaitable[tuple[Proposal, Mapping[str, bytes]]]]
+"""The draft and its files, given a checkout of the trunk."""
 
 
-async def open_proposal(seat: Seat, call_id: str, draft: Proposal, contents: Contents, body: str) -> Proposal:
-    """The branch is made to differ from the trunk in exactly these files, whatever an earlier version had."""
+async def open_proposal(
+    seat: Seat, call_id: str, compose: Compose, also: Callable[[Proposal], Sequence[Event]] = lambda _: ()
+) -> Proposal:
+    """The branch is made to differ from the trunk in exactly these files, whatever an earlier attempt left."""
     team, name, key = seat.team, f"{seat.agent}-proposal", f"{seat.thread} {call_id}"
     repository, author = team.repository, f"{seat.agent}[bot]"
-    trunk = (await repository.check_out(f"{name}-trunk", await repository.sync())).path
-    earlier = (await repository.changes(draft.commit)).files if draft.commit else ()
-    files = {path: await team.read_if_there(trunk, path) for path in earlier} | dict(await contents(trunk))
-    await repository.remove(f"{name}-trunk")
-    folder = (await repository.work_on(name, draft.branch)).path
-    for path, content in files.items():
-        await (team.files.delete(folder, path) if content is None else team.files.write(folder, path, content))
     perform = partial(team.effects.perform, thread=seat.thread, actor=seat.agent)
-    committing = Effect(ActionKind.GIT_COMMIT, draft.branch, f"Commit to {draft.branch}")
-    commit, _ = await commit_worktree(team, name, committing, f"{draft.title}\n\n{body}", author, partial(perform, key))
-    number = await publish_branch(
-        team, key, draft.branch, commit, (draft.title, body, author), draft.pull_request, perform=perform
-    )
-    await repository.remove(name)
-    return evolve(draft, pull_request=number, commit=commit)
+    async with _settled(team):
+        trunk = (await repository.check_out(f"{name}-trunk", await repository.sync())).path
+        draft, wanted = await compose(trunk)
+        await repository.remove(name)
+        folder = (await repository.work_on(name, draft.branch)).path
+        earlier = (await repository.changes(draft.branch)).files
+        for path, content in ({path: await team.read_if_there(trunk, path) for path in earlier} | dict(wanted)).items():
+            await (team.files.delete(folder, path) if content is None else team.files.write(folder, path, content))
+        committing = Effect(ActionKind.GIT_COMMIT, draft.branch, f"Commit to {draft.branch}")
+        message, described = f"{draft.title}\n\n{draft.summary}", (draft.title, draft.summary, author)
+        commit, _ = await commit_worktree(team, name, committing, message, author, partial(perform, key))
+        number = await publish_branch(team, key, draft.branch, commit, described, draft.pull_request, perform=perform)
+        opened = evolve(draft, pull_request=number, commit=commit)
+        await seat.apply(lambda _: [opened, *also(opened)])
+        for each in (name, f"{name}-trunk"):
+            await repository.remove(each)
+    return opened
 
 
 async def merge_proposal(team: Team, id: str, commit: str | None, by: str) -> str:
     """Why it was not merged; empty if it was."""
-    async with team.hold(id), team.hold("trunk"):
-        proposal = (await team.log.refresh()).proposals.all[id]
+    was_open = team.state.proposals.all[id].status is ProposalStatus.OPEN
+    async with _settled(team), team.hold("trunk"):
+        proposal = team.state.proposals.all[id]
+        if was_open and proposal.status is ProposalStatus.MERGED:
+            return ""
         merged = decide_proposal(proposal, ProposalStatus.MERGED)
         if commit and not proposal.commit.startswith(commit):
             raise Refusal("head_changed", f"{id} has a new commit since you saw it; look at it again.")
@@ -56,30 +67,49 @@ async def merge_proposal(team: Team, id: str, commit: str | None, by: str) -> st
         try:
             async with team.effects.decided(key):
                 await team.repository.sync()
-                await team.host.merge(proposal.pull_request, proposal.commit, by)
-                await team.log.record(merged, actor=by)
+                with anyio.CancelScope(shield=True):
+                    await team.host.merge(proposal.pull_request, proposal.commit, by)
+                    await team.log.record(*merged, actor=by)
         except Refusal as refusal:
             if refusal.code != "merge_conflict":
                 raise
-            await return_proposal(team, id, "It conflicts with the trunk, which has moved.", "system")
+            await _send_back(team, id, "It conflicts with the trunk, which has moved.", "system")
             return f"It conflicts with the trunk, and has gone back to {proposal.author}."
     return ""
 
 
 async def return_proposal(team: Team, id: str, comment: str, by: str) -> None:
-    author = team.state.proposals.all[id].author
-    text = f"{id} was sent back: {checked_text(comment, 'comment')}\nPropose it again, with the same title."
-
-    def send_back(state: ProjectState) -> list[Event]:
-        returned = decide_proposal(state.proposals.all[id], ProposalStatus.RETURNED, comment)
-        return [returned, *([queue_message(state, author, text)] if is_active(state, author) else [])]
-
-    await team.log.write(send_back, agent_thread(team.state.session_id, author), by)
+    async with _settled(team):
+        await _send_back(team, id, checked_text(comment, "comment"), by)
 
 
 async def close_proposal(team: Team, id: str, reason: str, by: str) -> None:
-    async with team.hold(id):
-        proposal = (await team.log.refresh()).proposals.all[id]
-        closed = decide_proposal(proposal, ProposalStatus.CLOSED, reason)
+    async with _settled(team):
+        closed = decide_proposal(proposal := team.state.proposals.all[id], ProposalStatus.CLOSED, reason)
         await team.host.close(proposal.pull_request)
-        await team.log.record(closed, actor=by)
+        await team.log.record(*closed, actor=by)
+
+
+async def _send_back(team: Team, id: str, comment: str, by: str) -> None:
+    author = team.state.proposals.all[id].author
+    await team.log.write(
+        lambda state: decide_proposal(state.proposals.all[id], ProposalStatus.RETURNED, comment), actor=by
+    )
+
+    def tell(state: ProjectState) -> list[Event]:
+        listening = is_active(state, author) and state.thread_of(author).waits_for not in state.actions.pending
+        return [queue_message(state, author, f"{id} was sent back: {comment}\nPropose it again.")] if listening else []
+
+    # In the system's name: a review comment is no word from the person on the open questions.
+    await team.log.write(tell, agent_thread(team.state.session_id, author))
+
+
+@asynccontextmanager
+async def _settled(team: Team) -> AsyncIterator[None]:
+    """Exclusive, and with any merge that a crash kept out of the log put in first."""
+    async with team.hold("proposals"):
+        for proposal in list((await team.log.refresh()).proposals.all.values()):
+            real = await team.host.get(proposal.pull_request) if proposal.status is ProposalStatus.OPEN else None
+            if real and real.state is PullRequestState.MERGED:
+                await team.log.record(*decide_proposal(proposal, ProposalStatus.MERGED))
+        yield

@@ -53,7 +53,7 @@ class Sandbox:
         if self.broker and self.broker.capabilities.images:
             text = f"Commands run in the image {sandbox.image}." if sandbox else "Commands run in the chosen image."
         else:
-            text = f"No image is used here: commands have this machine's tools ({await self._toolchains()})."
+            text = f"Commands run with this machine's tools rather than in an image ({await self._toolchains()})."
         text += " Install dependencies inside the project folder (.venv, node_modules)."
         if sandbox and self.broker:
             text += " There is no network." if sandbox.network is Network.NONE else " The network is available."

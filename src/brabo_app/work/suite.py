@@ -6,10 +6,11 @@ from brabo_app.work.team import Team
 from brabo_core.delivery.dependencies import REPORT_FOLDER, REPORT_PATH
 from brabo_core.delivery.suite import SuiteResult, is_network_failure, judge_suite, setup_failed
 from brabo_core.delivery.tasks import Task
-from brabo_core.errors import InfraError, Refusal, shorten
+from brabo_core.errors import InfraError, Refusal
 from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.ports.broker import Network
 from brabo_core.ports.runner import CommandResult
+from brabo_core.text import shorten
 
 
 def checkout_name(task: Task) -> str:

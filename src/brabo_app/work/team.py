@@ -31,6 +31,7 @@ from brabo_core.ports.llm import Endpoint
 from brabo_core.ports.reports import ReportReader
 from brabo_core.ports.repository import Repository
 from brabo_core.ports.scanner import AddedLine, Finding, Scanner
+from brabo_core.turn.language import language_of_lines
 
 OnAgentText = Callable[[str, str], Any]
 
@@ -86,6 +87,11 @@ class Team:
     @property
     def settings(self) -> Settings:
         return self.places.settings
+
+    @property
+    def language(self) -> str | None:
+        """For what the system itself writes."""
+        return self.settings.language or language_of_lines(self.state.session.brief if self.state.session else "")
 
     @property
     def conversing(self) -> list[str]:

@@ -13,9 +13,9 @@ from brabo_core.events import Event
 from brabo_core.models.menus import RouterMode, menu_floor
 from brabo_core.policy.actions import ActionSettled
 from brabo_core.policy.budgets import Spender
+from brabo_core.text import keep_head_and_tail
 from brabo_core.turn.endings import TurnRules, begin, carry_on
 from brabo_core.turn.language import language_note
-from brabo_core.turn.results import keep_head_and_tail
 from brabo_core.turn.transcript import Transcript, Turn
 
 MAX_CONVENTIONS_CHARACTERS = 16_000
@@ -46,7 +46,7 @@ async def take_turn(
     spec = TurnSpec(
         agent=seat.agent,
         models=models,
-        rules=TurnRules(role.max_steps, role.must_finish_with, language=settings.language or None),
+        rules=TurnRules(role.max_steps, role.must_finish_with, language=team.language),
         instructions="\n\n".join(filter(None, [role.instructions, sandbox, facts, await _conventions(seat)])),
         tools={tool.name: tool for tool in tools},
         context=seat,

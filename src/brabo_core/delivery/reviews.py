@@ -19,7 +19,7 @@ from brabo_core.events import Event
 from brabo_core.planning.ids import checked_text, find, listed
 from brabo_core.planning.questions import Decision
 from brabo_core.ports.scanner import Finding
-from brabo_core.turn.results import keep_head_and_tail
+from brabo_core.text import keep_head_and_tail
 
 _MAX_ITEMS = 30
 _MAX_ITEM_CHARACTERS = 4200

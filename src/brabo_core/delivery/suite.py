@@ -7,7 +7,7 @@ from attrs import frozen
 
 from brabo_core.ports.reports import Report
 from brabo_core.ports.runner import CommandResult
-from brabo_core.turn.results import keep_head_and_tail
+from brabo_core.text import keep_head_and_tail
 
 _KEPT_OUTPUT_CHARACTERS = 4000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")

@@ -19,7 +19,7 @@ class TaskStatus(StrEnum):
     CANCELLED = "cancelled"
 
 
-@frozen
+@frozen(slots=False)  # thousands are loaded from a checkpoint, which is faster with a plain dict
 class Task:
     id: str
     story: str

@@ -6,8 +6,8 @@ from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.autopilot import left_to_autopilot
 from brabo_core.flow.due import awaited_threat_models
-from brabo_core.flow.events import HandoffAccepted, RunStarted, SessionOpened
-from brabo_core.flow.handoffs import is_active
+from brabo_core.flow.events import HandoffAccepted, HandoffDeclined, RunStarted, SessionOpened
+from brabo_core.flow.handoffs import is_active, turn_down
 from brabo_core.flow.obligations import owed_by
 from brabo_core.flow.stages import Standing, open_offers, standings
 from brabo_core.flow.state import ProjectState
@@ -21,6 +21,7 @@ from brabo_core.policy.actions import ActionDecided, ActionKind, ActionSettled
 from brabo_core.policy.ledger import BudgetKept, BudgetRaised
 
 MAX_BRIEF_CHARACTERS = 100_000
+READY = "ready"
 
 
 def is_done(state: ProjectState) -> bool:
@@ -43,6 +44,21 @@ def open_session(state: ProjectState, brief: str, folder: str) -> list[Event]:
         how = "Run without a brief to continue it, or tell the change to an agent with `brabo chat`."
         raise Refusal("brief_under_way", f"This project is still working on another brief. {how}")
     return [SessionOpened(brief, folder)]
+
+
+def approve(state: ProjectState, id: str, by: str) -> list[Event]:
+    """Whatever in the inbox takes a yes: the rules, a handoff or an action."""
+    if id in open_offers(state):
+        return [HandoffAccepted(id)]
+    return [confirm_ready(state)] if id.lower() == READY else decide_action(state, id, True, by)
+
+
+def deny(state: ProjectState, id: str, reason: str, by: str) -> list[Event]:
+    if id.lower() == READY:
+        raise Refusal("nothing_pending", 'To change the rules, tell the Creative: `brabo chat creative "TEXT"`.')
+    if id in open_offers(state) or is_active(state, id):
+        return turn_down(state, id, reason)
+    return decide_action(state, id, False, by, reason)
 
 
 def confirm_ready(state: ProjectState) -> HandoffAccepted:
@@ -117,6 +133,13 @@ def decide_action(state: ProjectState, id: str, approved: bool, by: str, reason:
     return decided
 
 
+def void_plan(state: ProjectState) -> list[Event]:
+    """A plan that waits was made for an architecture that is no longer there, so it goes back to the Dev Lead."""
+    why = "The Architect has changed the design. Read it, create any task that it needs, and propose again."
+    waiting = (id for id, action in state.actions.pending.items() if action.effect.kind is ActionKind.EXECUTION_PLAN)
+    return [ActionDecided(id, False, "system", why) for id in waiting]
+
+
 def activate_plan(state: ProjectState, proposed: Plan) -> list[Event]:
     plan = checked_plan(proposed, state.tasks, state.architecture)
     return [PlanApproved(plan), *state.backlog.promote(*(state.tasks[each.task_id].story for each in plan.assignments))]
@@ -129,7 +152,9 @@ def autopilot_step(state: ProjectState) -> list[Event]:
     if id in state.questions.asked:
         return state.questions.answer(id, None, AUTOPILOT)
     if id in open_offers(state):
-        return [HandoffAccepted(id)]
+        # Whether the product is deployed is the Architect's call or the person's, never a threat model's.
+        unrouted = id == "infra" and not (state.session and state.session.routed)
+        return [HandoffDeclined(id) if unrouted else HandoffAccepted(id)]
     try:
         return decide_action(state, id, True, AUTOPILOT)
     except Refusal as refusal:

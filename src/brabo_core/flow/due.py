@@ -15,6 +15,7 @@ from brabo_core.flow.threads import appsec_thread, developer_thread, qa_thread
 from brabo_core.policy.actions import ActionKind
 
 MAX_PARALLEL_REVIEWS = 4
+MAX_PARALLEL_THREAT_MODELS = 4
 _STARTING = (ActionKind.NETWORK, ActionKind.CONTAINER_START)
 
 
@@ -61,7 +62,9 @@ def due_claims(state: ProjectState) -> list[TaskClaimed]:
     if not (state.plan and state.sandbox and state.trunk):
         return []
     order = [each.task_id for each in state.plan.assignments]
-    return claims(state.tasks, order, state.architecture.modules)
+    # Its developer must see the security requirements that QA will hold it to.
+    modelling = [story for story in awaited_threat_models(state) if not state.thread(appsec_thread(story)).stuck]
+    return claims(state.tasks, order, state.architecture.modules, modelling)
 
 
 def awaited_threat_models(state: ProjectState) -> list[str]:
@@ -78,7 +81,7 @@ def _planning(state: ProjectState) -> Iterator[Work]:
         yield Work(WorkKind.REPOSITORY)
     yield from (Work(WorkKind.TURN, agent) for agent, each in current.items() if each is Standing.DUE)
     awaited = [story for story in awaited_threat_models(state) if not _held_up(appsec_thread(story), state)]
-    yield from (Work(WorkKind.THREAT_MODEL, story) for story in awaited[:MAX_PARALLEL_REVIEWS])
+    yield from (Work(WorkKind.THREAT_MODEL, story) for story in awaited[:MAX_PARALLEL_THREAT_MODELS])
     if state.trunk and state.artifacts > (state.projected.artifacts if state.projected else 0):
         yield Work(WorkKind.DOCS)
     image = state.architecture.image

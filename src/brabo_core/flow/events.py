@@ -87,6 +87,8 @@ class HandoffOffered(Event):
 
 @frozen
 class HandoffDeclined(Event):
+    """An offer is declined, or an active specialist is dismissed."""
+
     type: ClassVar = "handoff.declined"
     to: str
     reason: str = ""

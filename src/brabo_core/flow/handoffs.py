@@ -4,10 +4,12 @@ from collections.abc import Collection
 
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
-from brabo_core.flow.events import HandoffAccepted, HandoffOffered, Retried, TurnStopped
-from brabo_core.flow.stages import IN_THEIR_TURN, Standing, can_start, standing
+from brabo_core.flow.events import HandoffAccepted, HandoffDeclined, HandoffOffered, Retried, TurnStopped
+from brabo_core.flow.stages import IN_THEIR_TURN, MAX_UNATTENDED_TURNS, Standing, can_start, open_offers, standing
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.ids import checked_text
+from brabo_core.planning.questions import Decision
+from brabo_core.text import shorten
 from brabo_core.turn.mailbox import MessageQueued
 from brabo_core.turn.messages import Attachment
 
@@ -23,6 +25,43 @@ def offer(state: ProjectState, to: str, reason: str) -> list[Event]:
     """One offer for each agent, and none for one that is active. Neither is a failure."""
     assert state.session
     return [] if is_active(state, to) or to in state.session.offers else [HandoffOffered(to, reason)]
+
+
+def tell_or_offer(state: ProjectState, to: str, message: str) -> list[Event]:
+    """An agent that has not joined yet finds it in its kickoff."""
+    return [queue_message(state, to, message)] if is_active(state, to) else offer(state, to, shorten(message, 200))
+
+
+def ask_architect(state: ProjectState, request: str) -> MessageQueued:
+    if state.thread_of("dev-lead").unattended > MAX_UNATTENDED_TURNS:
+        raise Refusal("asked_too_often", "You have gone back and forth with the Architect enough; ask the person.")
+    how = "Only what you record reaches it, so if you change nothing, record why as a decision."
+    return queue_message(state, "architect", f"[From the Dev Lead] {request}\n{how}")
+
+
+def architecture_changed(state: ProjectState, what: str) -> list[Event]:
+    """Once a plan is approved, only the Dev Lead can turn a change into work."""
+    lead = state.thread_of("dev-lead")
+    if not (state.session and state.session.planned) or lead.waits_for or lead.mailbox.waiting:
+        return []
+    message = f"[From the Architect] I changed the {what}. Read it; if it needs work, create tasks and propose a plan."
+    return [queue_message(state, "dev-lead", message)]
+
+
+def turn_down(state: ProjectState, agent: str, reason: str) -> list[Event]:
+    """Decline an offer, or dismiss an agent that the work can go on without. The reason reaches the team."""
+    if agent not in open_offers(state):
+        _require_active(state, agent)
+        if agent in IN_THEIR_TURN:
+            raise Refusal("agent_needed", f"The work cannot go on without {agent}.")
+        if state.thread_of(agent).in_mid_turn:
+            raise Refusal("agent_busy", f"{agent} is in the middle of a turn; stop it or decide what it waits for.")
+    said = (
+        [Decision(f"Going on without {agent}", checked_text(reason, "reason"), by_person=True)]
+        if reason.strip()
+        else []
+    )
+    return [*said, HandoffDeclined(agent, reason)]
 
 
 def hand_off(state: ProjectState, to: str, roles: Collection[str]) -> HandoffAccepted:

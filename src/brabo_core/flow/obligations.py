@@ -19,13 +19,16 @@ def owed_by(agent: str, state: ProjectState) -> list[str]:
 
 
 def _creative(state: ProjectState) -> dict[str, object]:
-    earlier = state.session.earlier_rules if state.session else 0
-    return {"a business rule from the brief": not state.backlog.rules or state.backlog.rules_recorded == earlier}
+    """A later brief may be wholly technical, and then a decision is all that it takes."""
+    assert state.session
+    earlier = state.session.earlier_rules
+    said_something = state.backlog.rules_recorded > earlier or (earlier and state.session.decided)
+    return {"a business rule from the brief": not (state.backlog.rules and said_something)}
 
 
 def _po(state: ProjectState) -> dict[str, object]:
     stories, with_tasks = state.backlog.stories, {task.story for task in state.tasks.values()}
-    uncovered, empty = state.backlog.uncovered, [id for id in stories if id not in with_tasks]
+    uncovered, empty = state.uncovered, [id for id in stories if id not in with_tasks]
     lacking = [f"{id} ({', '.join(story.lacks)})" for id, story in stories.items() if not story.ready and story.lacks]
     return {
         f"a story for {listed(uncovered)}": uncovered,
@@ -35,7 +38,7 @@ def _po(state: ProjectState) -> dict[str, object]:
 
 
 def _ux_designer(state: ProjectState) -> dict[str, object]:
-    return {"the prototype": not state.documents.prototype}
+    return {"the prototype": not (state.session and state.session.prototyped)}
 
 
 def _architect(state: ProjectState) -> dict[str, object]:
@@ -52,7 +55,7 @@ def _architect(state: ProjectState) -> dict[str, object]:
 
 
 def _infra(state: ProjectState) -> dict[str, object]:
-    return {"the infra pull request": not state.infra.instructions}
+    return {"the infra pull request": not (state.session and state.session.infra_proposed)}
 
 
 def _dev_lead(state: ProjectState) -> dict[str, object]:

@@ -9,11 +9,12 @@ from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import GateParked
 from brabo_core.delivery.reviews import check_current
 from brabo_core.delivery.tasks import Task
-from brabo_core.errors import Refusal, shorten
+from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.ids import listed
 from brabo_core.planning.questions import Question
+from brabo_core.text import shorten
 
 MAX_QUESTIONS_AT_ONCE = 10
 MAX_AFFECTED = 50
@@ -61,6 +62,6 @@ def park_gate(state: ProjectState, task: Task, draft: Question) -> list[Event]:
 def close_as_agent(state: ProjectState, agent: str, id: str, text: str | None) -> list[Event]:
     """An agent only passes on what the person said to it, so the person must have spoken since it was asked."""
     question = state.questions.find_open(id)
-    if int(question.id[1:]) > state.thread_of(agent).questions_at_last_word.get(question.addressee, 0):
+    if int(question.id[1:]) > state.thread_of(agent).heard.get(question.addressee, 0):
         raise Refusal("person_has_not_spoken", f"The person has not written to you since {question.id}; leave it open.")
     return state.questions.answer(question.id, text, question.addressee)

@@ -8,6 +8,7 @@ from brabo_core.flow.obligations import has_kickoff, owed_by
 from brabo_core.flow.state import PIPELINE, ProjectState
 
 MAX_UNATTENDED_TURNS = 3
+_ORDER = (*PIPELINE[:2], "ux-designer", *PIPELINE[2:])
 IN_THEIR_TURN = frozenset(PIPELINE) - {"infra"}
 
 
@@ -45,7 +46,7 @@ def standings(state: ProjectState) -> dict[str, Standing]:
     """Unless it is spoken to, an agent works only while those before it are at rest."""
     found = {agent: standing(agent, state) for agent in (state.session.active if state.session else ())}
     upstream_busy = False
-    for agent in filter(found.__contains__, PIPELINE):
+    for agent in filter(found.__contains__, _ORDER):
         thread = state.thread_of(agent)
         if found[agent] is Standing.DUE and upstream_busy and not (thread.in_mid_turn or thread.mailbox.waiting):
             found[agent] = Standing.WAITING

@@ -2,7 +2,15 @@
 
 from attrs import define, evolve, field
 
-from brabo_core.delivery.events import TASK_EVENTS, TaskCreated, TaskEvent, TaskMerged, TaskReturned
+from brabo_core.delivery.events import (
+    TASK_EVENTS,
+    TaskCancelled,
+    TaskClaimed,
+    TaskCreated,
+    TaskEvent,
+    TaskMerged,
+    TaskReturned,
+)
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.events import Event, Stamp
 from brabo_core.flow import events
@@ -47,7 +55,10 @@ class Session:
     earlier_rules: int
     active: list[str]
     offers: dict[str, events.HandoffOffered] = field(factory=dict)
+    decided: bool = False
+    prototyped: bool = False
     routed: bool = False
+    infra_proposed: bool = False
     planned: bool = False
 
 
@@ -70,6 +81,8 @@ class ProjectState:
     proposed_plan: Plan | None = None
     plan: Plan | None = None
     tasks: dict[str, Task] = field(factory=dict)
+    taken_up: set[str] = field(factory=set)
+    """The rules that a task has been started on, or dropped by the person."""
     actions: Actions = field(factory=Actions)
     threads: dict[str, ThreadState] = field(factory=dict)
     ledger: Ledger = field(factory=Ledger)
@@ -88,6 +101,18 @@ class ProjectState:
     def budgets(self) -> Budgets:
         return self.run.budgets if self.run else Budgets()
 
+    @property
+    def uncovered(self) -> list[str]:
+        """The rules that no story covers. A finished story that only inherited a replacement has not built it."""
+        finished = {task.story for task in self.tasks.values()} - {t.story for t in self.tasks.values() if t.unfinished}
+        covered = {
+            rule
+            for id, story in self.backlog.stories.items()
+            for rule in story.rules
+            if id not in finished or rule in self.taken_up
+        }
+        return [id for id in self.backlog.rules if id not in covered]
+
     def failure_of(self, kind: str, subject: str = "") -> WorkFailed | None:
         return next((each for each in self.failures if (each.kind, each.subject) == (kind, subject)), None)
 
@@ -103,7 +128,9 @@ class ProjectState:
         elif isinstance(event, (*THREAD_EVENTS, events.TurnStopped)):
             (thread := self.threads.setdefault(stamp.thread, ThreadState())).apply(event, stamp)
             if isinstance(event, MessageQueued):
-                thread.questions_at_last_word[stamp.actor] = len(self.questions.asked)
+                thread.written[stamp.actor] = len(self.questions.asked)
+                if self.session and stamp.actor not in (*self.session.active, "system"):
+                    self._attend()
         elif isinstance(event, TaskEvent):
             self._apply_to_task(event)
         else:
@@ -124,6 +151,8 @@ class ProjectState:
             return
         before = self.tasks[event.task]
         self.tasks[event.task] = task = before.after(event)
+        if isinstance(event, TaskClaimed | TaskCancelled) and (story := self.backlog.stories.get(task.story)):
+            self.taken_up.update(story.rules)
         if task.interventions > before.interventions:
             self.failures = [each for each in self.failures if each.subject != task.id]
         if isinstance(event, TaskReturned) and event.by_person:
@@ -159,18 +188,28 @@ class ProjectState:
             case events.HandoffOffered() if self.session:
                 self.session.offers[event.to] = event
             case events.HandoffDeclined() if self.session:
-                del self.session.offers[event.to]
+                self.session.offers.pop(event.to, None)
+                self.session.active = [agent for agent in self.session.active if agent != event.to]
+                self.session.routed &= event.to != "infra"
             case ModuleRouting() if self.session:
-                self.session.routed = True
+                self.session.routed, self.session.infra_proposed = True, False
             case StoryArchived():
                 for task in filter(lambda task: task.unfinished, [self.tasks[id] for id in event.tasks]):
                     self.tasks[task.id] = evolve(task, status=TaskStatus.CANCELLED)
             case ProposalDecided(status=ProposalStatus.MERGED):
                 self.folder_behind, self.folder_refusal = True, None
+            case ProposalDecided(status=ProposalStatus.CLOSED):
+                self.infra.withdraw(self.proposals.all[event.id].pull_request)
             case events.ArtifactsProjected():
                 self.projected = event
             case AnswersDelivered():
-                self.thread(stamp.thread).unattended = 0
+                self._attend()
+            case Decision() if self.session:
+                self.session.decided = True
+            case Prototype() if self.session:
+                self.session.prototyped = True
+            case RunInstructions() if self.session:
+                self.session.infra_proposed = True
             case events.RepositoryOpened():
                 self.trunk = event.trunk
             case SandboxStarted():
@@ -185,6 +224,10 @@ class ProjectState:
                 self.folder_behind, self.folder_refusal = False, None
             case FolderNotAdvanced():
                 self.folder_refusal = event
+
+    def _attend(self) -> None:
+        for agent in self.session.active if self.session else ():
+            self.thread_of(agent).unattended = 0
 
     def _retry(self) -> None:
         self.failures, self.folder_refusal, self.questions.rounds = [], None, {}

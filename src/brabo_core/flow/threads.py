@@ -28,8 +28,13 @@ def appsec_thread(story: str) -> str:
     return f"{story}/appsec"
 
 
+def subject_of(thread: str) -> str:
+    """The session, task or story that it is about."""
+    return thread.partition("/")[0]
+
+
 def task_of(thread: str) -> str:
-    return thread.partition("/")[0] if thread.startswith("T") else ""
+    return subject_of(thread) if thread.startswith("T") else ""
 
 
 @define
@@ -40,11 +45,13 @@ class ThreadState:
     """The action that its turn is paused on."""
     retried: bool = False
     unattended: int = 0
-    """Turns since the person last had a word in it."""
+    """Turns since the person last said anything to the team."""
     stopped: bool = False
     stops: int = 0
-    questions_at_last_word: dict[str, int] = field(factory=dict)
+    written: dict[str, int] = field(factory=dict)
     """By sender: how many questions the project had when they last wrote to this agent."""
+    heard: dict[str, int] = field(factory=dict)
+    """The same, for the messages that the agent has read."""
     mailbox: Mailbox = field(factory=Mailbox)
 
     def apply(self, event: Event, stamp: Stamp) -> None:
@@ -63,7 +70,7 @@ class ThreadState:
             case TurnStopped():
                 self.stopped, self.stops = True, self.stops + 1
             case MessagesDelivered():
-                self.unattended = 0
+                self.heard, self.written = self.heard | self.written, {}
         self.mailbox.apply(event, stamp)
 
     def retry(self) -> None:

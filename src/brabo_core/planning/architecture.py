@@ -7,10 +7,11 @@ from typing import ClassVar, Literal
 
 from attrs import define, field, frozen
 
-from brabo_core.errors import Refusal, shorten
+from brabo_core.errors import Refusal
 from brabo_core.events import Event, Stamp
 from brabo_core.planning.ids import checked_text, listed
 from brabo_core.ports.broker import Network
+from brabo_core.text import shorten
 from brabo_core.turn.prose import Prose
 
 MAX_MODULES = 40
@@ -33,7 +34,7 @@ class Module:
 
     name: str
     responsibility: Prose
-    stack: str
+    stack: Prose
     depends_on: tuple[str, ...] = ()
     exists: bool = False
 

@@ -33,7 +33,7 @@ class Epic(Event):
     title: str
 
 
-@frozen
+@frozen(slots=False)  # as Task
 class Story(Event):
     type: ClassVar = "backlog.story_created"
     id: str
@@ -120,11 +120,6 @@ class Backlog:
                 self.stories[story.id] = evolve(story, modules=event.modules, ready=story.ready and bool(event.modules))
             case StoriesPromoted():
                 self.stories.update({id: evolve(self.stories[id], ready=True) for id in event.stories})
-
-    @property
-    def uncovered(self) -> list[str]:
-        covered = {rule for story in self.stories.values() for rule in story.rules}
-        return [id for id in self.rules if id not in covered]
 
     @property
     def rules_recorded(self) -> int:

@@ -5,9 +5,11 @@ from typing import ClassVar, Literal
 
 from attrs import frozen
 
-from brabo_core.errors import shorten
+from brabo_core.errors import Refusal
 from brabo_core.events import Event
-from brabo_core.planning.architecture import Module
+from brabo_core.planning.architecture import Architecture, Module
+from brabo_core.planning.ids import checked_title, counted
+from brabo_core.text import shorten
 from brabo_core.turn.prose import Prose
 
 
@@ -30,6 +32,14 @@ class C4Context(Event):
     type: ClassVar = "artifact.c4_diagram"
     system: str
     outsiders: tuple[Outsider, ...] = ()
+
+
+def draw_c4(architecture: Architecture, system: str, outsiders: Sequence[Outsider]) -> C4Context:
+    if not architecture.modules:
+        raise Refusal("no_module_map", "The containers come from the module map; record that first.")
+    for outsider in counted(outsiders, "outsiders"):
+        architecture.module(outsider.module)
+    return C4Context(checked_title(system), tuple(outsiders))
 
 
 def mermaid(context: C4Context, modules: Sequence[Module]) -> str:

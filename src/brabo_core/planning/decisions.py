@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection, Sequence
 
-from brabo_core.errors import shorten
+from brabo_core.planning.ids import listed
 from brabo_core.planning.questions import Decision, Question, Questions
+from brabo_core.text import shorten
 
 MAX_SHOWN = 10
 NOTE_CHARACTERS = 3000
@@ -20,7 +21,7 @@ def question_line(question: Question, limit: int = _NOTE_ITEM_CHARACTERS) -> str
 
 def decision_line(decision: Decision, limit: int = _TASK_ITEM_CHARACTERS) -> str:
     marks = ["the person's word" * decision.by_person, decision.question]
-    marks.append(f"affects {shorten(', '.join(decision.affects), 120)}" if decision.affects else "")
+    marks.append(f"affects {listed(list(decision.affects), limit=8)}" if decision.affects else "")
     said = f"- {_one_line(decision.context, limit)} → {_one_line(decision.choice, limit)}"
     return f"{said} ({'; '.join(filter(None, marks))})" if any(marks) else said
 

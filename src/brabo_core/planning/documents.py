@@ -88,6 +88,7 @@ class Documents:
     rfcs: list[Rfc] = field(factory=list)
     prototype: Prototype | None = None
     c4: C4Context | None = None
+    assessments: dict[str, Assessment] = field(factory=dict)
     threat_models: dict[str, ThreatModel | None] = field(factory=dict)
     """By story; None from its first assessment until AppSec has written it."""
 
@@ -100,6 +101,7 @@ class Documents:
             case C4Context():
                 self.c4 = event
             case Assessment():
+                self.assessments[event.story] = event
                 self.threat_models.setdefault(event.story, None)
             case ThreatModel():
                 self.threat_models[event.story] = event

@@ -5,12 +5,14 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
-from brabo_core.errors import Refusal, shorten
+from brabo_core.errors import Refusal
+from brabo_core.text import shorten
+from brabo_core.turn.prose import MAX_PROSE_CHARACTERS
 
 MAX_LISTED = 20
 MAX_ITEMS = 50
 MAX_TITLE_CHARACTERS = 200
-MAX_TEXT_CHARACTERS = 8000
+MAX_TEXT_CHARACTERS = MAX_PROSE_CHARACTERS
 
 
 class Titled(Protocol):
@@ -22,6 +24,7 @@ class Titled(Protocol):
 
 
 T = TypeVar("T", bound=Titled)
+Item = TypeVar("Item")
 
 
 def find(items: Mapping[str, T], id: str, noun: str) -> T:
@@ -47,9 +50,17 @@ def checked_text(text: str, what: str, limit: int = MAX_TEXT_CHARACTERS) -> str:
 def checked_items(
     items: Sequence[str], what: str, limit: int = MAX_ITEMS, each: int = MAX_TEXT_CHARACTERS
 ) -> tuple[str, ...]:
-    if len(items) > limit:
-        raise Refusal("too_many_items", f"The {what} take at most {limit} items; there are {len(items)}.")
-    return tuple(checked_text(item, f"item of the {what}", each) for item in items)
+    return tuple(checked_text(item, f"item of the {what}", each) for item in counted(items, what, most=limit))
+
+
+def counted(items: Sequence[Item], what: str, *, least: int = 0, most: int = MAX_ITEMS) -> tuple[Item, ...]:
+    if not least <= len(items) <= most:
+        raise Refusal("invalid_count", f"Send {least} to {most} {what}; there are {len(items)}.")
+    return tuple(items)
+
+
+def checked_title(title: str) -> str:
+    return " ".join(checked_text(title, "title", MAX_TITLE_CHARACTERS).split())
 
 
 def slug(title: str, limit: int = 48) -> str:
@@ -59,7 +70,7 @@ def slug(title: str, limit: int = 48) -> str:
 
 
 def new_title(title: str, existing: Iterable[Titled], noun: str) -> str:
-    title = " ".join(checked_text(title, "title", MAX_TITLE_CHARACTERS).split())
+    title = checked_title(title)
     refuse_duplicate(title, existing, noun)
     return title
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
-from attrs import define, frozen
+from attrs import define, field, frozen
 
 from brabo_core.errors import Refusal
 from brabo_core.events import Event, Stamp
 from brabo_core.planning.ids import checked_text
-from brabo_core.turn.language import run_heading
+from brabo_core.turn.language import fill_in_remark, run_heading
 from brabo_core.turn.prose import Prose
 
 MAX_RUN_COMMAND_CHARACTERS = 300
@@ -79,7 +79,8 @@ class RunInstructions(Event):
 class Infra:
     routing: ModuleRouting | None = None
     workflows: tuple[InfraFile, ...] = ()
-    instructions: RunInstructions | None = None
+    declared: list[RunInstructions] = field(factory=list)
+    versions: int = 0
 
     def apply(self, event: Event, stamp: Stamp) -> None:
         match event:
@@ -88,10 +89,17 @@ class Infra:
             case WorkflowsWritten():
                 self.workflows = event.files
             case RunInstructions():
-                self.instructions = event
+                self.declared, self.versions = [*self.declared, event], event.version
+
+    @property
+    def instructions(self) -> RunInstructions | None:
+        return self.declared[-1] if self.declared else None
+
+    def withdraw(self, pull_request: int) -> None:
+        self.declared = [each for each in self.declared if each.pull_request != pull_request]
 
     def declare(self, run: Run, pull_request: int) -> RunInstructions:
-        return RunInstructions((self.instructions.version if self.instructions else 0) + 1, run, pull_request)
+        return RunInstructions(self.versions + 1, run, pull_request)
 
 
 def check_run(run: Run, paths: Sequence[str]) -> None:
@@ -110,7 +118,7 @@ def check_run(run: Run, paths: Sequence[str]) -> None:
 
 
 def run_section(run: Run, language: str | None) -> str:
-    commands = ["cp .env.example .env"] * run.env_example + [run.command.strip()]
+    commands = [f"cp .env.example .env  # {fill_in_remark(language)}"] * run.env_example + [run.command.strip()]
     links = [f"- {' '.join(each.label.split())}: {each.url}" for each in run.urls]
     return "\n".join([f"## {run_heading(language)}", "", *(f"    {line}" for line in commands), "", *links, ""])
 
@@ -118,7 +126,9 @@ def run_section(run: Run, language: str | None) -> str:
 def with_run_section(readme: str, run: Run, language: str | None) -> str:
     """The README with its how-to-run section replaced or added, and the rest as it was."""
     section = run_section(run, language).replace("\n", newline := "\r\n" if "\r\n" in readme else "\n")
-    old = re.search(rf"(?ms)^## {re.escape(run_heading(language))}[ \t]*\r?$.*?(?=^#{{1,2}} |\Z)", readme)
+    # A `# comment` inside a code fence is no heading.
+    outside_fences = re.sub(r"(?ms)^(```|~~~).*?^\1", lambda fence: " " * len(fence[0]), readme)
+    old = re.search(rf"(?ms)^## {re.escape(run_heading(language))}[ \t]*\r?$.*?(?=^#{{1,2}} |\Z)", outside_fences)
     before, after = (readme[: old.start()], readme[old.end() :]) if old else (readme, "")
     return (before.rstrip() + newline * 2 if before.strip() else "") + section + (after and newline + after)
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from brabo_core.errors import Refusal, shorten
+from brabo_core.errors import Refusal
 from brabo_core.planning.ids import listed
 from brabo_core.planning.infra import InfraFile
+from brabo_core.text import shorten
 
 MAX_FILES = 20
 MAX_FILE_CHARACTERS = 50_000
@@ -67,8 +68,10 @@ def _relative_mounts(compose: dict[Any, Any]) -> Iterator[str]:
     for service in _mapping(compose.get("services")).values():
         volumes = _mapping(service).get("volumes")
         for volume in volumes if isinstance(volumes, list) else [volumes]:
-            if isinstance(volume, str) and ":" in volume and not re.match(r"\w[\w.-]*:", volume):
+            if isinstance(volume, str) and re.search("[:$]", volume) and not re.match(r"\w[\w.-]*:", volume):
                 sources.append(volume)
+            elif isinstance(volume, dict) and "target" not in volume:  # `- ./data: /data`, with a stray space
+                sources += map(str, volume)
             elif isinstance(volume, dict):
                 source = str(volume.get("source", ""))
                 if volume.get("type") == "bind" or not re.fullmatch(r"(\w[\w.-]*)?", source):
@@ -78,7 +81,7 @@ def _relative_mounts(compose: dict[Any, Any]) -> Iterator[str]:
         if "bind" in str(options.get("o", "")):
             sources.append(str(options.get("device", "")))
     # A variable may expand to anything, so only a path that is absolute as written passes.
-    return (shorten(source, 80) for source in sources if not source.startswith("/"))
+    return (shorten(source, 80) for source in sources if not re.match(r"/[^$:]*(:|$)", source))
 
 
 def _mapping(value: object) -> dict[Any, Any]:

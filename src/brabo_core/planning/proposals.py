@@ -1,6 +1,7 @@
 """Pull requests that a planning agent opens: an ADR, or the infra files. The person merges them like any other."""
 
 import re
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import ClassVar
 
@@ -8,7 +9,9 @@ from attrs import define, evolve, field, frozen
 
 from brabo_core.errors import Refusal
 from brabo_core.events import Event, Stamp
-from brabo_core.planning.ids import listed, slug
+from brabo_core.planning.ids import find, listed, slug
+from brabo_core.planning.questions import Decision
+from brabo_core.turn.language import adr_headings
 
 ADR_FOLDER = "docs/adr"
 
@@ -28,6 +31,7 @@ class Proposal(Event):
     title: str
     author: str
     branch: str
+    summary: str
     slug: str = ""
     """An ADR's file name, without its folder or ending."""
     supersedes: str = ""
@@ -67,42 +71,55 @@ class Proposals:
         wanted = reference.strip().lstrip("#").upper()
         return next((each for each in self.all.values() if wanted in (each.id, str(each.pull_request))), None)
 
-    def draft_adr(self, title: str, supersedes: str) -> Proposal:
-        """The same title as one that is not merged yet is a new version of it."""
-        name, adrs = slug(title) or "decision", self.adrs
-        replaced = self._superseded(supersedes) if supersedes.strip() else ""
-        if same := next((each for each in adrs if each.unfinished and each.title == title), None):
-            return evolve(same, supersedes=replaced, status=ProposalStatus.OPEN)
-        number = len(adrs) + 1
-        return Proposal(
-            f"ADR{number}", title, "architect", f"brabo/adr{number}-{name}", f"{number:04}-{name}", replaced
+    def draft_adr(self, title: str, decision: str, supersedes: str, revises: str, on_trunk: Sequence[str]) -> Proposal:
+        """`on_trunk` are the file names under `docs/adr`, whoever wrote them. It takes the next free number."""
+        merged = [name.removesuffix(".md") for name in on_trunk if name.endswith(".md")]
+        replaced = self._superseded(supersedes, merged) if supersedes.strip() else ""
+        unfinished = {each.id: each for each in self.adrs if each.unfinished}
+        same = (
+            find(unfinished, revises, "adr")
+            if revises
+            else next((a for a in unfinished.values() if a.title == title), None)
         )
+        name = slug(title) or "decision"
+        if same:
+            renamed = f"{same.slug.partition('-')[0]}-{name}"
+            return evolve(
+                same, title=title, summary=decision, slug=renamed, supersedes=replaced, status=ProposalStatus.OPEN
+            )
+        taken = (re.match(r"\d{1,6}", each) for each in (*merged, *(each.slug for each in self.adrs)))
+        number, id = max((int(found[0]) for found in taken if found), default=0) + 1, f"ADR{len(self.adrs) + 1}"
+        return Proposal(id, title, "architect", f"brabo/{id.lower()}", decision, f"{number:04}-{name}", replaced)
 
-    def draft_infra(self, title: str) -> Proposal:
+    def draft_infra(self, title: str, summary: str) -> Proposal:
         earlier = [each for each in self.all.values() if not each.slug]
         if earlier and earlier[-1].unfinished:
-            return evolve(earlier[-1], status=ProposalStatus.OPEN)
-        return Proposal(f"INFRA{len(earlier) + 1}", title, "infra", f"brabo/infra{len(earlier) + 1}")
+            return evolve(earlier[-1], title=title, summary=summary, status=ProposalStatus.OPEN)
+        return Proposal(f"INFRA{len(earlier) + 1}", title, "infra", f"brabo/infra{len(earlier) + 1}", summary)
 
-    def _superseded(self, reference: str) -> str:
+    def _superseded(self, reference: str, merged: Sequence[str]) -> str:
         wanted = re.sub(rf"^{ADR_FOLDER}/|\.md$", "", reference.strip())
-        merged = [each for each in self.adrs if each.status is ProposalStatus.MERGED]
-        if found := next((each for each in merged if wanted in (each.slug, each.id)), None):
-            return found.slug
-        known = listed([each.slug for each in merged]) or "none"
-        raise Refusal("invalid_supersedes", f"Only a merged ADR can be superseded. Merged: {known}.")
+        if (wanted := self.all[wanted].slug if wanted in self.all else wanted) not in merged:
+            known = listed(list(merged)) or "none"
+            raise Refusal("invalid_supersedes", f"Only a merged ADR can be superseded. Merged: {known}.")
+        return wanted
 
 
-def decide_proposal(proposal: Proposal, status: ProposalStatus, reason: str = "") -> ProposalDecided:
+def decide_proposal(proposal: Proposal, status: ProposalStatus, reason: str = "") -> list[Event]:
+    """A merged ADR is a decision, and so reaches whoever works on the project."""
     if not proposal.unfinished or (status is not ProposalStatus.CLOSED and proposal.status is not ProposalStatus.OPEN):
         raise Refusal("not_in_review", f"{proposal.id} does not await you: it is {proposal.status}.")
-    return ProposalDecided(proposal.id, status, reason)
+    decided: list[Event] = [ProposalDecided(proposal.id, status, reason)]
+    if proposal.slug and status is ProposalStatus.MERGED:
+        decided.append(Decision(f"{proposal.title} (merged as {ADR_FOLDER}/{proposal.slug}.md)", proposal.summary))
+    return decided
 
 
-def adr_text(proposal: Proposal, context: str, decision: str, consequences: str) -> str:
-    replaces = f"Supersedes: {ADR_FOLDER}/{proposal.supersedes}.md\n\n" if proposal.supersedes else ""
-    parts = {"Context": context, "Decision": decision, "Consequences": consequences}
-    return f"{replaces}# {proposal.title}\n" + "".join(f"\n## {name}\n\n{text}\n" for name, text in parts.items())
+def adr_text(proposal: Proposal, context: str, consequences: str, language: str | None) -> str:
+    supersedes, *headings = adr_headings(language)
+    replaces = f"{supersedes}: {ADR_FOLDER}/{proposal.supersedes}.md\n\n" if proposal.supersedes else ""
+    parts = zip(headings, (context, proposal.summary, consequences), strict=True)
+    return f"{replaces}# {proposal.title}\n" + "".join(f"\n## {name}\n\n{text}\n" for name, text in parts)
 
 
 PROPOSAL_EVENTS = (Proposal, ProposalDecided)

@@ -7,7 +7,7 @@ from attrs import define, field, frozen
 
 from brabo_core.errors import Refusal
 from brabo_core.events import Event, Stamp
-from brabo_core.planning.ids import checked_items, checked_text, find, refuse_duplicate
+from brabo_core.planning.ids import checked_items, checked_text, find, listed, refuse_duplicate
 
 MAX_QUESTION_CHARACTERS = 500
 MAX_SUGGESTION_CHARACTERS = 300
@@ -122,7 +122,15 @@ class Questions:
             raise Refusal("no_suggestion", f"{question.id} has no suggestion to accept; give an answer.")
         answer = question.suggestion if text is None else checked_text(text, "answer")
         return [
-            Decision(question.title, answer, question.options, "", question.affects, by != AUTOPILOT, question.id),
+            Decision(
+                question.title,
+                answer,
+                question.options,
+                f"It bears on {listed(list(question.affects))}." if question.affects else "",
+                question.affects,
+                by != AUTOPILOT,
+                question.id,
+            ),
             QuestionAnswered(question.id, answer, text is None),
         ]
 

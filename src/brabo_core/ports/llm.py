@@ -5,9 +5,10 @@ from typing import Any, Protocol
 
 from attrs import field, frozen
 
-from brabo_core.errors import Code, InfraError, shorten
+from brabo_core.errors import Code, InfraError
 from brabo_core.models.cost import Price, Usage
 from brabo_core.models.reasoning import Reasoning
+from brabo_core.text import shorten
 from brabo_core.turn.messages import Message, ToolCall
 
 MAX_DIAGNOSIS_CHARACTERS = 4000

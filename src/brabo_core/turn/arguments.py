@@ -10,7 +10,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from brabo_core.errors import Refusal, shorten
+from brabo_core.errors import Refusal
+from brabo_core.text import shorten
 
 Schema = Mapping[str, Any]
 

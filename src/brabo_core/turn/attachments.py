@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from brabo_core.errors import Refusal, shorten
+from brabo_core.errors import Refusal
+from brabo_core.text import shorten
 from brabo_core.turn.messages import Attachment, UserMessage
 
 MAX_ATTACHMENTS = 4

@@ -3,8 +3,8 @@
 from brabo_core.errors import Code
 from brabo_core.models.reasoning import CHARACTERS_PER_TOKEN
 from brabo_core.ports.llm import ProviderError
+from brabo_core.text import keep_head_and_tail
 from brabo_core.turn.messages import AssistantMessage, Message, ToolResult, UserMessage
-from brabo_core.turn.results import keep_head_and_tail
 from brabo_core.turn.transcript import Transcript, size_of
 
 DEFAULT_CONTEXT_WINDOW = 128_000

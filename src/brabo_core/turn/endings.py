@@ -2,8 +2,9 @@
 
 from attrs import frozen
 
-from brabo_core.errors import Code, Origin, Refusal, shorten
+from brabo_core.errors import Code, Origin, Refusal
 from brabo_core.events import Event
+from brabo_core.text import shorten
 from brabo_core.turn.events import Ending, Failure, PrefixReset, Reminded, TurnEnded, TurnResumed, TurnStarted
 from brabo_core.turn.language import cut_line, recorded_line
 from brabo_core.turn.messages import AssistantMessage, Attachment

@@ -6,6 +6,10 @@ from collections.abc import Mapping
 from brabo_core.errors import Refusal
 
 _BCP_47 = re.compile(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}")
+_PORTUGUESE_WORDS = frozenset({
+    "ao", "com", "da", "das", "deve", "do", "dos", "e", "em", "meu", "minha", "na", "num", "numa", "os", "ou", "pela",
+    "pelo", "quero", "seu", "sua", "também", "um", "uma", "você", "é",
+})  # fmt: skip
 _NOUNS = {  # singular: its plural, then both in Portuguese
     "business rule": ("business rules", "regra de negócio", "regras de negócio"),
     "decision": ("decisions", "decisão", "decisões"),
@@ -60,6 +64,23 @@ def credit_line(language: str | None) -> str:
     if _is_portuguese(language):
         return "O crédito no provedor do modelo acabou; recarregue e tente de novo."
     return "The credit at the model's provider has run out; top it up and try again."
+
+
+def adr_headings(language: str | None) -> tuple[str, str, str, str]:
+    if _is_portuguese(language):
+        return "Substitui", "Contexto", "Decisão", "Consequências"
+    return "Supersedes", "Context", "Decision", "Consequences"
+
+
+def fill_in_remark(language: str | None) -> str:
+    return "e preencha os valores" if _is_portuguese(language) else "and fill in its values"
+
+
+def language_of_lines(brief: str) -> str | None:
+    """The system's own lines exist in two languages, so with none chosen it only asks if the brief is Portuguese."""
+    words = re.findall(r"\w+", brief.lower())
+    telling = [word for word in words if word in _PORTUGUESE_WORDS or word.endswith(("ão", "ões"))]
+    return "pt" if len(set(telling)) >= 3 and len(telling) * 12 >= len(words) else None
 
 
 def run_heading(language: str | None) -> str:

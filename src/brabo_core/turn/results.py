@@ -7,19 +7,13 @@ from attrs import evolve
 
 from brabo_core.errors import Origin
 from brabo_core.ports.llm import Reply
+from brabo_core.text import keep_head_and_tail
 from brabo_core.turn.events import Outcome, Replied, ToolAnswered
 from brabo_core.turn.failures import CORRECTION, Repetition
 from brabo_core.turn.messages import ToolCall
 from brabo_core.turn.transcript import Transcript, Turn
 
 MAX_RESULT_CHARACTERS = 131_072
-
-
-def keep_head_and_tail(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    head, tail = text[: limit // 2], text[len(text) - limit // 2 :]
-    return f"{head}\n[… cut: showing {len(head) + len(tail)} of {len(text)} characters …]\n{tail}"
 
 
 def well_formed(text: str) -> str:

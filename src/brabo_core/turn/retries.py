@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from brabo_core.errors import Code, Origin, shorten
+from brabo_core.errors import Code, Origin
 from brabo_core.ports.llm import MAX_MESSAGE_CHARACTERS, ProviderError
+from brabo_core.text import shorten
 from brabo_core.turn.events import Failure
 from brabo_core.turn.language import credit_line
 

@@ -227,3 +227,27 @@ def test_the_persons_commands(team):
     assert printed("questions") == "No question is open.\n"
     assert json.loads(printed("questions", "--all", "--json"))[0]["answer"] == "No."
     assert BRIEF in printed("status")
+
+
+async def test_a_second_brief_that_replaces_a_rule_is_not_done_until_the_replacement_is_built(team):
+    await team.finish()
+    team.says["creative"] = [Say(rule("Things are counted twice"), retire("R1", replaced_by="R2"))]
+    team.says["po"] = [Say("It is all covered.")] * 3
+    (stalled,) = (await team.project.run("Count twice.", auto=True)).inbox
+    assert "a story for R2" in stalled.detail and "still need a story\nR2" in team.told("po")[0]
+
+
+async def test_a_second_brief_may_be_wholly_technical(team):
+    await team.finish()
+    payload = {"context": "Deployment", "options": [], "choice": "Add Docker", "consequences": "Infra joins."}
+    team.says["creative"] = [Say(call("emit_artifact", type="decision_record", payload=payload))]
+    assert [item.kind for item in (await team.project.run("Add Docker.")).inbox] == ["ready"]
+
+
+async def test_no_text_of_a_model_is_without_a_cap(team):
+    await team.plan_waits()
+    module = {"name": "core", "responsibility": "x" * 9000, "stack": "Python"}
+    assert (
+        "at most 8,000 characters"
+        in (await team.tools_say("architect", call("create_module_map", modules=[module])))[0]
+    )

@@ -26,7 +26,9 @@ def adr(title, **more):
 
 def infra_pr(compose=COMPOSE, more=(), **changes):
     files = [{"path": "Dockerfile", "content": "FROM python:3.13-slim\n"}, {"path": "compose.yaml", "content": compose}]
-    return call("propose_infra_pr", **{"files": [*files, *more], "run": RUN, "summary": "Runs it."} | changes)
+    return call(
+        "propose_infra_pr", **{"files": [*files, *more], "run": RUN, "title": "Run it", "summary": "Runs it."} | changes
+    )
 
 
 def with_infra(team, *calls):
@@ -45,6 +47,8 @@ async def test_an_adr_is_a_pull_request_and_a_merged_one_can_be_superseded(team)
     assert not (team.folder / "docs/adr").exists()
 
     assert (await team.project.merge("#1")).merged
+    assert (await team.project.decisions())[-1].choice == "Use SQLite."
+    assert "Read list_proposed_adrs and list_open_questions first" in str(team.requests("architect")[0]["tools"])
     await team.tools_say("architect", adr("Use files", supersedes="docs/adr/0001-use-sqlite.md"))
     await team.project.merge("ADR2")
     text = (team.folder / "docs/adr/0002-use-files.md").read_text()
@@ -176,8 +180,8 @@ async def test_artifacts_are_projected_by_agent_with_safe_names_and_can_be_rebui
     names = documents(team)
     assert set(names) == {
         *(f"architect/{name}.md" for name in ("c4-diagram", "module-contracts", "module-map", "project-image")),
-        f"creative/business-rule-{first}-contagem-e-facil.md",
-        f"creative/business-rule-{second}.md",
+        f"creative/business-rule-{first}-r1-contagem-e-facil.md",
+        f"creative/business-rule-{second}-r2.md",
     }
     assert git(team.folder, "status", "--porcelain") == ""
 
@@ -206,3 +210,65 @@ async def test_a_file_that_brabo_did_not_write_is_left_alone_and_holds_nobody_up
     assert len(await team.project.rebuild_docs()) == 3 and (team.folder / "docs/architect/module-contracts.md").exists()
     assert edited.read_text() == mine and (team.folder / "docs/architect/module-map.md").read_text() == "Mine."
     assert not (tmp_path / "outside").exists()
+
+
+async def test_a_models_text_stays_text_in_the_documents(team):
+    team.says["creative"] = [Say(rule("Counted", "One\n# Injected <img src=x> ![](http://a) <!--"))]
+    await team.project.run(BRIEF)
+    (page,) = team.folder.glob("docs/creative/*.md")
+    assert "One\n\\# Injected \\<img src=x> \\![](http://a) \\<!--" in page.read_text()
+
+
+async def test_an_adr_takes_the_next_number_of_an_adopted_repository_and_can_be_retitled(team):
+    (team.folder / "docs/adr").mkdir(parents=True)
+    (team.folder / "docs/adr/0007-use-sqlite.md").write_text("Mine.")
+    for arguments in (("init", "-b", "main"), ("add", "."), ("commit", "-m", "Start")):
+        git(team.folder, *arguments)
+    team.says["architect"] = [Say(*team.architecture(), adr("Use SQLite"))]
+    await team.run()
+    await team.project.reject("ADR1", "Use files instead.")
+    team.says["architect"] = [Say(adr("Use files", revises="ADR1", supersedes="0007-use-sqlite"))]
+
+    assert (await team.finish()).outcome == "done"
+    assert git(team.folder, "ls-files", "docs").split() == ["docs/adr/0007-use-sqlite.md", "docs/adr/0008-use-files.md"]
+
+
+async def test_a_review_comment_gives_no_authority_to_close_a_question(team):
+    question = call("declare_open_question", question="Delete the data?")
+    team.says["architect"] = [Say(*team.architecture(), adr("Use SQLite"), question)]
+    await team.run()
+    await team.project.reject("ADR1", "A typo.")
+    team.says["architect"] = [Say(call("answer_open_question", question_id="Q1", answer="Yes."))]
+    await team.run()
+    assert len(await team.project.questions()) == 1
+
+
+async def test_a_merge_that_a_crash_kept_out_of_the_log_is_found_before_anything_else_is_done(team):
+    team.says["architect"] = [Say(*team.architecture(), adr("Use SQLite"))]
+    (item, _) = (await team.run()).inbox
+    await team._brabo.container.git_host(team.places.repository).merge(1, item.commit, "person")
+    with pytest.raises(Refusal, match="it is merged"):
+        await team.project.cancel("ADR1")
+
+
+async def test_a_file_from_a_denied_attempt_does_not_ride_along(team):
+    team.permit(ask=["GitPush(brabo/infra*)"])
+    with_infra(team, infra_pr(more=[{"path": "extra/Dockerfile", "content": "FROM a:1\n"}]))
+    await team.project.deny((await team.run()).inbox[0].id, "Drop the extra one.")
+    team.says["infra"] = [Say(infra_pr())]
+    (push,) = (await team.run()).inbox
+    assert "+++ b/Dockerfile" in push.detail and "extra" not in push.detail
+
+
+async def test_a_dropped_infra_pull_request_is_not_in_force_and_a_new_routing_is_owed_a_new_one(team):
+    with_infra(team, infra_pr())
+    await team.plan_waits()
+    await team.project.cancel("INFRA1")
+    await team.finish()
+    assert "docker compose" not in team.told("dev T1")[0]
+
+    await team.tools_say("architect", ROUTE)
+    (stalled,) = (await team.run()).inbox
+    assert "the infra pull request" in stalled.detail and "deny infra" in stalled.commands
+    await team.project.deny("infra", "It is a library after all.")
+    assert (await team.run()).outcome == "done"

@@ -167,7 +167,8 @@ async def test_a_tasks_decisions_reach_its_developer_and_qa_first_then_the_other
         ]  # fmt: skip
         assert others.count("General") == 6 and "General 11" in others and "10 of 17 decisions are listed" in others
     assert "General 0" in team.told("dev T1", "tool")[0]
-    assert "with the module in affects" in team.told("architect", "system")[0]
+    for who in ("po", "architect", "dev-lead", "dev T1"):
+        assert ("with the module in affects" in team.told(who, "system")[0]) is (who != "dev T1")
 
 
 @pytest.mark.rule("RN-881")

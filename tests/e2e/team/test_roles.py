@@ -1,6 +1,7 @@
 """Talking to the agents, bringing specialists in, and a host's own roles."""
 
 import threading
+import time
 
 import anyio
 import pytest
@@ -226,7 +227,7 @@ async def test_a_threat_model_offers_each_lead_a_handoff_unless_it_is_offered_or
 async def test_the_dev_lead_asks_the_architect_and_goes_on_once_it_has_answered(team):
     team.says["dev-lead"] = [Say(call("ask_architect", request="Add count_all.")), Say("I have asked.")]
     assert (await team.plan_waits()).inbox[0].kind == "approval"
-    assert team.told("architect")[-1] == "[From the Dev Lead] Add count_all."
+    assert team.told("architect")[-1].startswith("[From the Dev Lead] Add count_all.")
 
 
 async def test_agents_md_reaches_every_agent_from_the_persons_folder(team):
@@ -269,3 +270,37 @@ def test_a_mistake_in_a_hosts_roles_is_refused_at_once(options):
     with pytest.raises(Refusal) as refused:
         Brabo(**options)
     assert refused.value.code == "invalid_role"
+
+
+async def test_under_auto_a_threat_model_reaches_the_developer_and_does_not_bring_infra_in(team):
+    team.says["dev-lead"] = [Say(ASSESS, team.plan())]
+    team.says["appsec"] = [lambda _: time.sleep(0.5) or Say(THREAT_MODEL)]
+    assert [item.kind for item in (await team.run()).inbox] == ["merge"]
+    assert "Counts are signed" in team.told("dev T1")[0] and not team.requests("infra")
+
+
+async def test_a_changed_design_goes_back_to_the_dev_lead_before_or_after_the_plan_is_approved(team):
+    (first,) = (await team.plan_waits()).inbox
+    await team.tools_say("architect", team.architecture()[2])
+    (second,) = (await team.project.run()).inbox
+    assert second.id != first.id and "has changed the design" in team.told("dev-lead", "tool")[0]
+
+    await team.run()
+    await team.tools_say("architect", team.architecture()[2])
+    team.says["dev-lead"] = [Say("No new task is needed.")]
+    await team.run()
+    assert "I changed the contracts" in team.told("dev-lead")[-1]
+
+
+async def test_the_dev_lead_and_the_architect_cannot_go_back_and_forth_for_ever(team):
+    await team.run()
+    team.says["architect"] = [Say(team.architecture()[2]), Say("Changed.")] * 20
+    team.says["dev-lead"] = [Say(call("ask_architect", request="Again.")), Say("Asked.")] * 20
+    await team.project.send("architect", "Look again.")
+    await team.run()
+    assert "ask the person" in team.told("dev-lead", "tool")[-1] and len(team.says["dev-lead"]) > 20
+
+
+async def test_a_portuguese_brief_gets_its_closing_lines_in_portuguese(team):
+    await team.project.run("Quero um serviço para contar os pães da padaria e ver o total do dia.")
+    assert (await team.events("turn.ended"))[0].closing == "Gravado neste turno: 1 regra de negócio."

@@ -28,6 +28,9 @@ def service(volumes):
         service("['.\\data:/app']"),
         service('["\\x2e/data:/app"]'),
         service("['${PWD}/data:/app']"),
+        service("['/${PWD}/data:/app']"),
+        service("['${MOUNT}']"),
+        service("\n      - ./data: /app"),
         service("['${DATA:-./data}:/app']"),
         service("[{type: bind, source: ./data, target: /data}]"),
         service("[{type: bind, source: data, target: /data}]"),
@@ -76,8 +79,8 @@ def test_a_bad_file_is_refused_with_its_cause(path, content, cause):
 
 def test_the_run_section_replaces_its_earlier_version_and_nothing_else():
     run = Run("make up", (RunUrl("App", "http://localhost:1", "web"),), env_example=True)
-    readme = "# App\n\n## Rodar na sua máquina\n\nold\n\n### Detail\n\nold\n\n## Licence\n\nMIT\n"
+    readme = "# App\n\n## Rodar na sua máquina\n\n```sh\n# old\n```\n\n### Detail\n\nold\n\n## Licence\n\nMIT\n"
     assert with_run_section(readme, run, "pt-BR") == (
-        "# App\n\n## Rodar na sua máquina\n\n    cp .env.example .env\n    make up\n\n- App: http://localhost:1\n"
+        "# App\n\n## Rodar na sua máquina\n\n    cp .env.example .env  # e preencha os valores\n    make up\n\n- App: http://localhost:1\n"
         "\n## Licence\n\nMIT\n"
     )
