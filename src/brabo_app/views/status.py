@@ -31,7 +31,7 @@ class AgentView:
     activity: str
 
 
-@frozen(slots=False)  # as Task
+@frozen(slots=False)  # thousands are listed, which is faster with a plain dict
 class TaskView:
     id: str
     title: str

@@ -2,20 +2,18 @@
 
 from typing import ClassVar
 
-from attrs import frozen
-
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.suite import SuiteResult
 from brabo_core.errors import Origin
-from brabo_core.events import Event
+from brabo_core.events import Event, logged
 
 
-@frozen
+@logged
 class TaskEvent(Event):
     task: str
 
 
-@frozen
+@logged
 class TaskCreated(TaskEvent):
     type: ClassVar = "backlog.task_created"
     story: str
@@ -23,7 +21,7 @@ class TaskCreated(TaskEvent):
     description: str
 
 
-@frozen
+@logged
 class TaskUpdated(TaskEvent):
     type: ClassVar = "backlog.task_updated"
     title: str
@@ -31,28 +29,28 @@ class TaskUpdated(TaskEvent):
     question: str = ""
 
 
-@frozen
+@logged
 class TaskClaimed(TaskEvent):
     type: ClassVar = "task.claimed"
     branch: str
     first_of_module: bool = False
 
 
-@frozen
+@logged
 class TaskBriefed(TaskEvent):
     """The developer has been told of this round's work."""
 
     type: ClassVar = "task.briefed"
 
 
-@frozen
+@logged
 class WorkReported(TaskEvent):
     type: ClassVar = "task.reported"
     commit: str
     summary: str
 
 
-@frozen
+@logged
 class TaskAlreadyDone(TaskEvent):
     """Its branch differs from the trunk in nothing, so there is no pull request."""
 
@@ -60,7 +58,7 @@ class TaskAlreadyDone(TaskEvent):
     summary: str
 
 
-@frozen
+@logged
 class PullRequestOpened(TaskEvent):
     type: ClassVar = "pr.opened"
     number: int
@@ -68,14 +66,14 @@ class PullRequestOpened(TaskEvent):
     reused: bool = False
 
 
-@frozen
+@logged
 class SuiteRan(TaskEvent):
     type: ClassVar = "pr.suite_ran"
     commit: str
     result: SuiteResult
 
 
-@frozen
+@logged
 class Verdict(TaskEvent):
     """It belongs to one commit: a new push needs a new one."""
 
@@ -91,13 +89,13 @@ class Verdict(TaskEvent):
         return "\n".join([head, *(f"- {item}" for item in self.items)])
 
 
-@frozen
+@logged
 class GateChanged(TaskEvent):
     type: ClassVar = "pr.gate_changed"
     gate: Gate
 
 
-@frozen
+@logged
 class GateParked(TaskEvent):
     """QA waits for the person's answer, and no correction is spent. With no question, QA has heard it."""
 
@@ -105,7 +103,7 @@ class GateParked(TaskEvent):
     question: str = ""
 
 
-@frozen
+@logged
 class TaskReturned(TaskEvent):
     """Back to its developer, on the same branch."""
 
@@ -115,7 +113,7 @@ class TaskReturned(TaskEvent):
     by_person: bool = False
 
 
-@frozen
+@logged
 class TaskBlocked(TaskEvent):
     type: ClassVar = "task.blocked"
     origin: Origin
@@ -124,31 +122,31 @@ class TaskBlocked(TaskEvent):
     """The commit that holds the unfinished work."""
 
 
-@frozen
+@logged
 class TaskCancelled(TaskEvent):
     type: ClassVar = "task.cancelled"
     reason: str = ""
 
 
-@frozen
+@logged
 class MergeRequested(TaskEvent):
     type: ClassVar = "pr.merge_requested"
     commit: str
 
 
-@frozen
+@logged
 class MergeAbandoned(TaskEvent):
     type: ClassVar = "pr.merge_abandoned"
     reason: str
 
 
-@frozen
+@logged
 class TaskMerged(TaskEvent):
     type: ClassVar = "project.trunk_merged"
     commit: str
 
 
-@frozen
+@logged
 class TaskCleared(TaskEvent):
     """The worktrees of an ended task are gone, and a cancelled one's pull request is closed."""
 

@@ -3,22 +3,22 @@
 from collections.abc import Mapping
 from typing import ClassVar, Literal
 
-from attrs import field, frozen
+from attrs import field
 
 from brabo_core.errors import Origin
-from brabo_core.events import Event
+from brabo_core.events import Event, logged
 from brabo_core.policy.budgets import Budgets
 from brabo_core.ports.broker import Network
 
 
-@frozen
+@logged
 class SessionOpened(Event):
     type: ClassVar = "session.opened"
     brief: str
     folder: str
 
 
-@frozen
+@logged
 class ConsultationOpened(Event):
     """A session that only talks: nothing said in it is recorded as the project's, and it starts no work."""
 
@@ -26,7 +26,7 @@ class ConsultationOpened(Event):
     agent: str
 
 
-@frozen
+@logged
 class RunStarted(Event):
     """The choices of a run, which the next one keeps unless it is told otherwise. `auto` is never kept."""
 
@@ -41,7 +41,7 @@ class RunStarted(Event):
     auto: bool = False
 
 
-@frozen
+@logged
 class RunStopped(Event):
     """A clean stop. A run with none has crashed, or is still going."""
 
@@ -49,7 +49,7 @@ class RunStopped(Event):
     reason: Literal["done", "waiting", "interrupted"]
 
 
-@frozen
+@logged
 class Retried(Event):
     """The person asks that whatever failed or hit a cap go on."""
 
@@ -58,14 +58,14 @@ class Retried(Event):
     """Only this one's turn."""
 
 
-@frozen
+@logged
 class TurnStopped(Event):
     """The person stops the turn of the thread that this is written in."""
 
     type: ClassVar = "turn.stopped"
 
 
-@frozen
+@logged
 class WorkFailed(Event):
     """A job failed outside any turn. It is not due again until the person retries."""
 
@@ -78,14 +78,14 @@ class WorkFailed(Event):
     detail: str = ""
 
 
-@frozen
+@logged
 class HandoffOffered(Event):
     type: ClassVar = "handoff.offered"
     to: str
     reason: str
 
 
-@frozen
+@logged
 class HandoffDeclined(Event):
     """An offer is declined, or an active specialist is dismissed."""
 
@@ -94,19 +94,19 @@ class HandoffDeclined(Event):
     reason: str = ""
 
 
-@frozen
+@logged
 class HandoffAccepted(Event):
     type: ClassVar = "handoff.accepted"
     to: str
 
 
-@frozen
+@logged
 class RepositoryOpened(Event):
     type: ClassVar = "repository.opened"
     trunk: str
 
 
-@frozen
+@logged
 class SandboxStarted(Event):
     type: ClassVar = "sandbox.started"
     image: str
@@ -116,21 +116,21 @@ class SandboxStarted(Event):
     """The person has said no to the network, so it is not asked for again."""
 
 
-@frozen
+@logged
 class FolderAdvanced(Event):
     type: ClassVar = "workspace.checkout_advanced"
     before: str
     after: str
 
 
-@frozen
+@logged
 class FolderNotAdvanced(Event):
     type: ClassVar = "workspace.checkout_not_advanced"
     reason: str
     detail: str
 
 
-@frozen
+@logged
 class ArtifactsProjected(Event):
     type: ClassVar = "workspace.artifacts_projected"
     artifacts: int

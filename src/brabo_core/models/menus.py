@@ -4,9 +4,7 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import ClassVar
 
-from attrs import frozen
-
-from brabo_core.events import Event
+from brabo_core.events import Event, logged
 from brabo_core.models.reasoning import is_module_developer
 
 _DEVELOPER_FLOOR = ("report_done", "report_blocked")
@@ -40,7 +38,7 @@ class RouterMode(StrEnum):
     OFF = "off"
 
 
-@frozen
+@logged
 class RouterDecided(Event):
     type: ClassVar = "tool_router.decided"
     pick: str = ""

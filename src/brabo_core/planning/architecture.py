@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 from attrs import define, field, frozen
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp
+from brabo_core.events import Event, Stamp, logged
 from brabo_core.planning.ids import checked_text, listed
 from brabo_core.ports.broker import Network
 from brabo_core.text import shorten
@@ -52,21 +52,21 @@ class Contract:
     exposes: tuple[Exposed, ...]
 
 
-@frozen
+@logged
 class ModuleMap(Event):
     type: ClassVar = "artifact.module_map"
     version: int
     modules: tuple[Module, ...]
 
 
-@frozen
+@logged
 class Contracts(Event):
     type: ClassVar = "artifact.module_contracts"
     version: int
     contracts: tuple[Contract, ...]
 
 
-@frozen
+@logged
 class ProjectImage(Event):
     type: ClassVar = "artifact.project_image"
     version: int

@@ -2,14 +2,14 @@
 
 from typing import ClassVar
 
-from attrs import define, evolve, field, frozen
+from attrs import define, evolve, field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp
+from brabo_core.events import Event, Stamp, logged
 from brabo_core.planning.ids import checked_items, checked_text, find, new_title
 
 
-@frozen
+@logged
 class BusinessRule(Event):
     type: ClassVar = "artifact.business_rule"
     id: str
@@ -17,7 +17,7 @@ class BusinessRule(Event):
     description: str
 
 
-@frozen
+@logged
 class RuleRetired(Event):
     type: ClassVar = "artifact.business_rule_retired"
     rule: str
@@ -26,14 +26,14 @@ class RuleRetired(Event):
     question: str = ""
 
 
-@frozen
+@logged
 class Epic(Event):
     type: ClassVar = "backlog.epic_created"
     id: str
     title: str
 
 
-@frozen(slots=False)  # as Task
+@logged
 class Story(Event):
     type: ClassVar = "backlog.story_created"
     id: str
@@ -59,7 +59,7 @@ class Story(Event):
         return [name for name, part in parts.items() if not part]
 
 
-@frozen
+@logged
 class StoryUpdated(Event):
     type: ClassVar = "backlog.story_updated"
     story: Story
@@ -68,7 +68,7 @@ class StoryUpdated(Event):
     """The answered question that let a ready story be corrected."""
 
 
-@frozen
+@logged
 class StoryArchived(Event):
     type: ClassVar = "backlog.story_archived"
     story: str
@@ -76,14 +76,14 @@ class StoryArchived(Event):
     tasks: tuple[str, ...] = ()
 
 
-@frozen
+@logged
 class StoryModulesAssigned(Event):
     type: ClassVar = "backlog.story_modules_assigned"
     story: str
     modules: tuple[str, ...] = ()
 
 
-@frozen
+@logged
 class StoriesPromoted(Event):
     type: ClassVar = "backlog.stories_promoted"
     stories: tuple[str, ...]

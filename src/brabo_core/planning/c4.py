@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 from attrs import frozen
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event
+from brabo_core.events import Event, logged
 from brabo_core.planning.architecture import Architecture, Module
 from brabo_core.planning.ids import checked_title, counted
 from brabo_core.text import shorten
@@ -27,7 +27,7 @@ class Outsider:
     module: str
 
 
-@frozen
+@logged
 class C4Context(Event):
     type: ClassVar = "artifact.c4_diagram"
     system: str

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from attrs import define, field, frozen
 
-from brabo_core.events import Event, Stamp
+from brabo_core.events import Event, Stamp, logged
 from brabo_core.planning.c4 import C4Context
 from brabo_core.turn.prose import Prose
 
@@ -15,7 +15,7 @@ class Option:
     trade_offs: Prose
 
 
-@frozen
+@logged
 class Rfc(Event):
     type: ClassVar = "artifact.rfc"
     title: str
@@ -40,7 +40,7 @@ class Screen:
     states: Prose
 
 
-@frozen
+@logged
 class Prototype(Event):
     type: ClassVar = "artifact.prototype"
     title: str
@@ -48,14 +48,14 @@ class Prototype(Event):
     flows: tuple[str, ...]
 
 
-@frozen
+@logged
 class Insight(Event):
     type: ClassVar = "artifact.insight"
     title: str
     text: str
 
 
-@frozen
+@logged
 class Assessment(Event):
     """The first of a story sets AppSec to work on it."""
 
@@ -74,7 +74,7 @@ class Threat:
     mitigation: Prose
 
 
-@frozen
+@logged
 class ThreatModel(Event):
     type: ClassVar = "artifact.threat_model"
     story: str

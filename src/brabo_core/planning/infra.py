@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from attrs import define, field, frozen
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp
+from brabo_core.events import Event, Stamp, logged
 from brabo_core.planning.ids import checked_text
 from brabo_core.turn.language import fill_in_remark, run_heading
 from brabo_core.turn.prose import Prose
@@ -24,7 +24,7 @@ class Route:
     image: str
 
 
-@frozen
+@logged
 class ModuleRouting(Event):
     type: ClassVar = "artifact.module_routing"
     routes: tuple[Route, ...]
@@ -37,7 +37,7 @@ class InfraFile:
     content: str
 
 
-@frozen
+@logged
 class WorkflowsWritten(Event):
     type: ClassVar = "infra.workflows_written"
     files: tuple[InfraFile, ...]
@@ -65,7 +65,7 @@ class Run:
     env_example: bool
 
 
-@frozen
+@logged
 class RunInstructions(Event):
     """Declared by Infra; nothing has run it on the reader's machine."""
 

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Refusal
-from brabo_core.events import Event
+from brabo_core.events import Event, logged
 from brabo_core.planning.architecture import Architecture
 from brabo_core.planning.ids import checked_text, find, listed
 from brabo_core.planning.routes import route_owners, routes_in
@@ -32,13 +32,13 @@ class Plan:
     rationale: str = ""
 
 
-@frozen
+@logged
 class PlanProposed(Event):
     type: ClassVar = "plan.proposed"
     plan: Plan
 
 
-@frozen
+@logged
 class PlanApproved(Event):
     type: ClassVar = "plan.approved"
     plan: Plan

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import ClassVar
 
-from attrs import define, evolve, field, frozen
+from attrs import define, evolve, field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp
+from brabo_core.events import Event, Stamp, logged
 from brabo_core.planning.ids import find, listed, slug
 from brabo_core.planning.questions import Decision
 from brabo_core.turn.language import adr_headings
@@ -24,7 +24,7 @@ class ProposalStatus(StrEnum):
     CLOSED = "closed"
 
 
-@frozen
+@logged
 class Proposal(Event):
     type: ClassVar = "proposal.opened"
     id: str
@@ -44,7 +44,7 @@ class Proposal(Event):
         return self.status in (ProposalStatus.OPEN, ProposalStatus.RETURNED)
 
 
-@frozen
+@logged
 class ProposalDecided(Event):
     type: ClassVar = "proposal.decided"
     id: str

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from attrs import define, field, frozen
+from attrs import define, field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp
+from brabo_core.events import Event, Stamp, logged
 from brabo_core.planning.ids import checked_items, checked_text, find, listed, refuse_duplicate
 
 MAX_QUESTION_CHARACTERS = 500
@@ -15,7 +15,7 @@ MAX_OPTIONS = 8
 AUTOPILOT = "autopilot"
 
 
-@frozen
+@logged
 class Question(Event):
     type: ClassVar = "artifact.open_question"
     id: str
@@ -29,7 +29,7 @@ class Question(Event):
     """Ids of rules, stories and tasks, and names of modules."""
 
 
-@frozen
+@logged
 class QuestionAnswered(Event):
     type: ClassVar = "open_question.answered"
     question: str
@@ -37,13 +37,13 @@ class QuestionAnswered(Event):
     accepted_suggestion: bool = False
 
 
-@frozen
+@logged
 class AnswersDelivered(Event):
     type: ClassVar = "open_question.delivered"
     questions: tuple[str, ...]
 
 
-@frozen
+@logged
 class Decision(Event):
     type: ClassVar = "artifact.decision_record"
     context: str

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 from attrs import define, evolve, field, frozen
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp
+from brabo_core.events import Event, Stamp, logged
 from brabo_core.planning.ids import find
 
 
@@ -48,7 +48,7 @@ class Judgement:
     """With `ask`: whether `--auto` may answer."""
 
 
-@frozen
+@logged
 class ActionProposed(Event):
     type: ClassVar = "action.proposed"
     id: str
@@ -58,7 +58,7 @@ class ActionProposed(Event):
     judgement: Judgement
 
 
-@frozen
+@logged
 class ActionDecided(Event):
     type: ClassVar = "action.decided"
     id: str
@@ -67,7 +67,7 @@ class ActionDecided(Event):
     reason: str = ""
 
 
-@frozen
+@logged
 class ActionSettled(Event):
     type: ClassVar = "action.settled"
     id: str

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from attrs import asdict, define, evolve, field, frozen
 
-from brabo_core.events import Event, Stamp
+from brabo_core.events import Event, Stamp, logged
 from brabo_core.models.cost import Usage
 from brabo_core.policy.budgets import (
     DEFAULT_TASK_BUDGET,
@@ -21,21 +21,21 @@ RECONCILE_AFTER_SECONDS = 10
 RECONCILE_WITHIN_SECONDS = 24 * 3600
 
 
-@frozen
+@logged
 class BudgetRaised(Event):
     type: ClassVar = "budget.raised"
     scope: str
     micros: int
 
 
-@frozen
+@logged
 class BudgetKept(Event):
     type: ClassVar = "budget.kept"
     scope: str
     action: str
 
 
-@frozen
+@logged
 class BudgetNotice(Event):
     type: ClassVar = "budget.notice"
     scope: str
@@ -43,7 +43,7 @@ class BudgetNotice(Event):
     cap: int
 
 
-@frozen
+@logged
 class CostReconciled(Event):
     """The provider's true cost of a call that was estimated; None when it could not tell yet."""
 

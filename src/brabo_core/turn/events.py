@@ -6,7 +6,7 @@ from typing import ClassVar
 from attrs import frozen
 
 from brabo_core.errors import Code, Origin
-from brabo_core.events import Event
+from brabo_core.events import Event, logged
 from brabo_core.models.cost import Price, Usage
 from brabo_core.models.menus import RouterDecided
 from brabo_core.turn.mailbox import MAILBOX_EVENTS
@@ -51,7 +51,7 @@ class Failure:
     """The provider's own text, or a traceback."""
 
 
-@frozen
+@logged
 class TurnStarted(Event):
     type: ClassVar = "turn.started"
     text: str = ""
@@ -60,7 +60,7 @@ class TurnStarted(Event):
     pinned: bool = False
 
 
-@frozen
+@logged
 class ModelCalled(Event):
     """One row of spend, for a failed call too. It keeps the price that produced it."""
 
@@ -77,7 +77,7 @@ class ModelCalled(Event):
     """The model that answered, when the server names another than the one asked for."""
 
 
-@frozen
+@logged
 class Replied(Event):
     """Its calls are the intent, on disk before any of them runs."""
 
@@ -88,7 +88,7 @@ class Replied(Event):
     reasoning: str = ""
 
 
-@frozen
+@logged
 class ToolAnswered(Event):
     type: ClassVar = "tool.result"
     call: str
@@ -100,13 +100,13 @@ class ToolAnswered(Event):
     """The kind of thing that the tool writes, for the line that closes the turn."""
 
 
-@frozen
+@logged
 class Reminded(Event):
     type: ClassVar = "turn.reminded"
     text: str
 
 
-@frozen
+@logged
 class TurnPaused(Event):
     type: ClassVar = "turn.paused"
     call: str = ""
@@ -115,7 +115,7 @@ class TurnPaused(Event):
     """The proposed action whose decision it waits for, in a project."""
 
 
-@frozen
+@logged
 class CallDecided(Event):
     type: ClassVar = "tool.decided"
     call: str
@@ -123,14 +123,14 @@ class CallDecided(Event):
     reason: str = ""
 
 
-@frozen
+@logged
 class TurnResumed(Event):
     """From here the call that waited counts as started."""
 
     type: ClassVar = "turn.resumed"
 
 
-@frozen
+@logged
 class PrefixReset(Event):
     """The next request does not extend the last one."""
 
@@ -139,7 +139,7 @@ class PrefixReset(Event):
     """`resume`, `compaction`, `attachments`, `fallback` or `menu`."""
 
 
-@frozen
+@logged
 class Compacted(Event):
     type: ClassVar = "turn.compacted"
     summary: str
@@ -147,7 +147,7 @@ class Compacted(Event):
     """How many leading messages the summary replaces, apart from the pinned ones."""
 
 
-@frozen
+@logged
 class TurnEnded(Event):
     type: ClassVar = "turn.ended"
     ending: Ending

@@ -5,14 +5,14 @@ from typing import ClassVar
 from attrs import define, field, frozen
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp
+from brabo_core.events import Event, Stamp, logged
 from brabo_core.turn.attachments import check_attachments
 from brabo_core.turn.messages import Attachment
 
 MAX_QUEUED = 10
 
 
-@frozen
+@logged
 class MessageQueued(Event):
     type: ClassVar = "chat.message_queued"
     id: int
@@ -20,13 +20,13 @@ class MessageQueued(Event):
     attachments: tuple[Attachment, ...] = ()
 
 
-@frozen
+@logged
 class MessageWithdrawn(Event):
     type: ClassVar = "chat.message_withdrawn"
     id: int
 
 
-@frozen
+@logged
 class MessagesDelivered(Event):
     type: ClassVar = "chat.message_delivered"
     ids: tuple[int, ...]

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 from attrs import frozen
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event
+from brabo_core.events import Event, logged
 from brabo_core.turn.prose import Prose
 
 MAX_GOAL_CHARACTERS = 200
@@ -20,7 +20,7 @@ class PlanStep:
     status: Literal["pending", "in_progress", "done", "dropped"] = "pending"
 
 
-@frozen
+@logged
 class PlanRecorded(Event):
     """The whole plan, which replaces the one before."""
 
