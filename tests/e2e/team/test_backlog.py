@@ -134,10 +134,14 @@ async def test_a_rule_is_retired_for_its_replacement_or_the_persons_answer(team)
     assert retired == "Retired." and "has been retired; use R2" in again and "has been retired" in linked
     assert [(each.rule.id, each.stories) for each in await team.project.rules()] == [("R2", ["S1"])]
 
-    assert await team.tools_say("creative", rule("Things are counted"), retire("R3", question_id="Q1")) == [
-        "Recorded R3.",
-        "Retired.",
-    ]
+    _, _, unanswered, answered = await team.tools_say(
+        "creative",
+        rule("Things are counted"),
+        call("declare_open_question", question="Still counted?"),
+        retire("R3", question_id="Q2"),
+        retire("R3", question_id="Q1"),
+    )
+    assert "Q2 is still open" in unanswered and answered == "Retired."
     for agent in ("creative", "po", "architect", "dev-lead"):
         may = agent in ("creative", "po")
         assert ("retire_business_rule" in team.tool_names(agent)) is may

@@ -12,13 +12,20 @@ from support.team import BRIEF, passing_test, rejection, who_asks, work
 
 from brabo_app.testing import Say, call
 from brabo_core.models.cost import format_usd
-from brabo_core.models.menus import menu_floor
 
 pytestmark = pytest.mark.anyio
 
 NAME = f"openrouter:{MODEL}"
 REASONING_BUDGET = 1000
 TRUE_MICROS = 950_000
+FLOORS = {
+    "po": {"create_story", "create_task", "declare_open_question"},
+    "architect": {
+        "create_module_map", "assign_story_modules", "choose_project_image", "route_modules_to_infra",
+        "declare_module_contracts", "propose_adr", "create_c4_diagram", "emit_insight", "declare_open_question",
+        "list_proposed_adrs", "read_backlog",
+    },
+}  # fmt: skip
 
 
 class Hub(FakeOpenRouter):
@@ -63,13 +70,13 @@ def menus(team, who):
 @pytest.mark.rule("RN-758", "RN-784", "RN-809")
 @pytest.mark.parametrize("planner", ["po", "architect"])
 async def test_a_planner_keeps_its_floor_whatever_jev_picks(team, hub, planner):
-    hub.will_pick("read_backlog")
-    team.says[planner] = [Say(call("read_backlog"))]
+    hub.will_pick("list_decisions")
+    team.says[planner] = [Say(call("list_decisions"))]
     await team.run()
 
     whole, narrowed, *_ = menus(team, planner)
-    assert narrowed == {"read_backlog"} | (whole & set(menu_floor(planner))) < whole
-    assert {"po": "create_story", "architect": "choose_project_image"}[planner] in narrowed
+    assert narrowed == {"list_decisions"} | FLOORS[planner]
+    assert "emit_artifact" in whole - narrowed
 
 
 @pytest.mark.rule("RN-839", "RN-840", "RN-857")
@@ -99,6 +106,8 @@ async def test_developers_and_qa_do_not_reason_and_the_planners_may(team, hub, b
     sent = {who_asks(request): request.get("reasoning") for request in team.server.requests}
     assert [sent[who] for who in ("dev T1", "qa T1")] == [{"enabled": False}] * 2
     assert [sent[who] for who in ("creative", "po", "architect", "dev-lead")] == [asked] * 4
+    visible, headroom = 8192, 4096
+    assert team.requests("po")[0]["max_tokens"] == visible + (budget or headroom)
 
 
 @pytest.mark.rule("RN-915")

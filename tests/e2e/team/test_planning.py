@@ -164,6 +164,14 @@ async def test_the_backlogs_refusals_say_what_to_do_and_write_nothing(team):
     ]
 
 
+@pytest.mark.rule("RN-896")
+async def test_an_unknown_epics_refusal_lists_twenty_epics_and_their_total(team):
+    await team.plan_waits()
+    epics = [call("create_epic", title=f"Epic {number}") for number in range(2, 22)]
+    *_, refused = await team.tools_say("po", *epics, story("Lost", epic_id="E99"))
+    assert "E20=Epic 20; … 21 in all" in refused and "E21" not in refused
+
+
 async def test_an_existing_repository_is_adopted_untouched_and_shown_to_the_architect(team):
     team.folder.mkdir()
     (team.folder / "legacy.py").write_text("ANSWER = 42\n")

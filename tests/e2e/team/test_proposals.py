@@ -117,6 +117,7 @@ async def test_the_infra_pull_request_says_how_to_run_and_that_becomes_a_version
         "compose.yaml",
     ]
     assert git(team.folder, "log", "--format=%an", "-1", "--", "Dockerfile") == "infra[bot]"
+    assert (await team._brabo.container.git_host(team.places.repository).get(1)).author == "infra[bot]"
     assert (
         "## Run it on your machine\n\n    docker compose up --build\n\n- App: http://localhost:8080"
         in (team.folder / "README.md").read_text()

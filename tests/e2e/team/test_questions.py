@@ -141,6 +141,7 @@ async def test_every_conversational_agent_records_decisions_and_none_is_replaced
         recorded, refused = await team.tools_say(agent, decide("The same"), incomplete)
         assert recorded == "Recorded." and "consequences` is required" in refused
     assert [entry.actor async for entry in team.project.log(types=["artifact.decision_record"])] == agents
+    assert [each.choice for each in await team.project.decisions()] == ["The same"] * len(agents)
 
 
 @pytest.mark.rule("RN-859", "RN-872", "RN-881", "AT-812")

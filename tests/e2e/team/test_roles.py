@@ -2,13 +2,18 @@
 
 import threading
 import time
+from contextlib import suppress
+from types import SimpleNamespace
 
 import anyio
 import pytest
+from attrs import evolve
 from support.team import BRIEF, git, passing_test, rule, work
 
 from brabo_app import Attachment, Brabo, Context, Refusal, Role, Tool
 from brabo_app.testing import Say, call
+from brabo_app.tools.artifacts import emit_threat_model
+from brabo_core.flow.threads import appsec_thread
 
 pytestmark = pytest.mark.anyio
 
@@ -66,6 +71,9 @@ async def test_an_attachment_goes_with_the_first_call_of_its_turn_only(team):
     )
     first, second = (str(request["messages"]) for request in team.requests("creative")[-2:])
     assert "a secret plan" in first and "a secret plan" not in second and "[attachments: sketch.txt]" in second
+
+    with pytest.raises(Refusal, match="takes 4 attachments"):
+        await team.project.chat("creative", "More.", attachments=[Attachment("more.txt", "text/plain", b"more")] * 5)
 
 
 async def test_messages_sent_during_a_turn_form_the_next_one(team):
@@ -151,6 +159,7 @@ async def test_an_rfc_is_recorded_and_reaches_the_architect_in_one_call(team, ar
     await (team.plan_waits() if architect_is_active else team.project.run(BRIEF))
     await team.project.hand_off("staff")
     assert await team.tools_say("staff", RFC) == ["Recorded, and handed to the Architect."]
+    assert [each.to for each in await team.events("handoff.offered")] == ([] if architect_is_active else ["architect"])
     await team.run()
     assert any("RFC One cache: Each module caches." in message for message in team.told("architect"))
 
@@ -182,12 +191,22 @@ async def test_the_po_offers_ux_whose_prototype_reaches_the_architect_and_the_de
 
 @pytest.mark.rule("RN-360", "RN-539")
 async def test_an_assessment_starts_appsec_in_parallel_once_for_a_story(team):
-    planned = threading.Event()
-    team.says["dev-lead"] = [Say(ASSESS, ASSESS), lambda _: planned.set() or Say(team.plan())]
-    team.says["appsec"] = [held_until(planned, Say(THREAT_MODEL))]
+    both_asking = threading.Barrier(2, timeout=30)
+
+    def with_the_other(said):
+        def reply(_):
+            with suppress(threading.BrokenBarrierError):
+                both_asking.wait()
+            return said
+
+        return reply
+
+    team.says["dev-lead"] = [Say(ASSESS, ASSESS), with_the_other(Say(team.plan()))]
+    team.says["appsec"] = [with_the_other(Say(THREAT_MODEL))]
     await team.plan_waits()
 
-    assert planned.is_set() and len(team.requests("appsec")) == 1
+    assert not both_asking.broken, "AppSec works while the Dev Lead's turn goes on"
+    assert len(team.requests("appsec")) == 1
     assert team.tool_names("appsec") == {"emit_threat_model", "record_plan"}, "no terminal and no verdict"
     assert "STRIDE" in team.told("appsec", "system")[0]
     assert "S1 Count" in team.told("appsec")[0] and "core (Python)" in team.told("appsec")[0]
@@ -209,19 +228,25 @@ async def test_appsec_stopping_with_no_threat_model_is_a_failure_that_the_person
 
 @pytest.mark.rule("RN-361")
 async def test_a_threat_model_offers_each_lead_a_handoff_unless_it_is_offered_or_active(team):
-    from attrs import evolve
-
-    from brabo_core.flow.handoffs import THREAT_MODEL_LEADS, offer
-
     team.says["dev-lead"] = [Say(ASSESS)]
     team.says["appsec"] = [Say(THREAT_MODEL)]
     await team.plan_waits()
     assert [each.to for each in await team.events("handoff.offered")] == ["infra"]
 
+    async def offered_in(state):
+        written = []
+
+        async def apply(decide):
+            written.extend(decide(state))
+
+        seat = SimpleNamespace(thread=appsec_thread("S1"), apply=apply)
+        await emit_threat_model([], [], [], SimpleNamespace(value=seat))
+        return [each.to for each in written if each.type == "handoff.offered"]
+
     state = (await team.project._open()).state
-    assert not any(offer(state, to, "Again.") for to in THREAT_MODEL_LEADS)
+    assert await offered_in(state) == []
     early = evolve(state, session=evolve(state.session, active=["creative"], offers={}))
-    assert [each.to for to in THREAT_MODEL_LEADS for each in offer(early, to, "")] == ["architect", "dev-lead", "infra"]
+    assert await offered_in(early) == ["architect", "dev-lead", "infra"]
 
 
 async def test_the_dev_lead_asks_the_architect_and_goes_on_once_it_has_answered(team):
