@@ -10,9 +10,11 @@ def anyio_backend():
 
 @pytest.fixture(autouse=True)
 def own_environment(tmp_path_factory, monkeypatch):
-    """No test sees the machine's keys or state."""
+    """No test sees the machine's keys, state or Docker."""
     for name in list(os.environ):
-        configures = name.endswith(("_API_KEY", "_BASE_URL")) or name.startswith(("BRABO_", "OLLAMA_"))
+        configures = name.endswith(("_API_KEY", "_BASE_URL", "_TOKEN")) or name.startswith(("BRABO_", "OLLAMA_"))
         if configures and not name.startswith("BRABO_TEST_"):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("BRABO_HOME", str(tmp_path_factory.mktemp("state") / "home"))
+    state = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("BRABO_HOME", str(state / "home"))
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{state}/no-docker.sock")

@@ -5,12 +5,22 @@ from importlib import import_module
 from typing import Any
 
 from brabo_adapters.hooks import hookimpl
+from brabo_core.errors import Refusal
 
 Factories = Mapping[str, Callable[..., Any]]
 
 
-def _lazy(module: str, name: str) -> Callable[..., Any]:
-    return lambda *arguments: getattr(import_module(f"brabo_adapters.{module}"), name)(*arguments)
+def _lazy(module: str, name: str, extra: str = "") -> Callable[..., Any]:
+    def build(*arguments: object) -> Any:
+        try:
+            factory = getattr(import_module(f"brabo_adapters.{module}"), name)
+        except ImportError as error:
+            if not extra:
+                raise
+            raise Refusal("missing_extra", f"{name} needs an extra: pip install 'brabo[{extra}]'.") from error
+        return factory(*arguments)
+
+    return build
 
 
 @hookimpl
@@ -30,17 +40,26 @@ def brabo_stores() -> Factories:
     return {
         "memory": _lazy("stores.memory", "MemoryStore"),
         "sqlite": _lazy("stores.sqlite", "SqliteStore"),
+        **dict.fromkeys(("postgresql", "postgres"), _lazy("stores.postgres", "PostgresStore", "postgres")),
     }
 
 
 @hookimpl
 def brabo_git_hosts() -> Factories:
-    return {"local": _lazy("git.local_host", "LocalGitHost")}
+    return {
+        "local": lambda paths, _: _lazy("git.local_host", "LocalGitHost")(paths),
+        "github": _lazy("hosts.github", "GitHub"),
+        "gitlab": _lazy("hosts.gitlab", "GitLab"),
+        "gitea": _lazy("hosts.gitea", "Gitea"),
+    }
 
 
 @hookimpl
 def brabo_brokers() -> Factories:
-    return {"bubblewrap": _lazy("brokers.bubblewrap", "BubblewrapBroker")}
+    return {
+        "docker": _lazy("brokers.docker", "DockerBroker"),
+        "bubblewrap": _lazy("brokers.bubblewrap", "BubblewrapBroker"),
+    }
 
 
 @hookimpl
@@ -50,9 +69,30 @@ def brabo_runners() -> Factories:
 
 @hookimpl
 def brabo_queues() -> Factories:
-    return {"in-process": _lazy("queues.in_process", "InProcessQueue")}
+    return {
+        "in-process": lambda _: _lazy("queues.in_process", "InProcessQueue")(),
+        "procrastinate": _lazy("queues.procrastinate", "ProcrastinateQueue", "postgres"),
+    }
 
 
 @hookimpl
 def brabo_scanners() -> Factories:
-    return {"secrets": _lazy("scanners.secrets", "SecretScanner")}
+    return {
+        "secrets": _lazy("scanners.secrets", "SecretScanner"),
+        "semgrep": _lazy("scanners.semgrep", "SemgrepScanner"),
+    }
+
+
+@hookimpl
+def brabo_indexes() -> Factories:
+    return {
+        "sqlite": _lazy("search.sqlite", "SqliteIndex"),
+        **dict.fromkeys(("postgresql", "postgres"), _lazy("search.postgres", "PostgresIndex", "postgres")),
+    }
+
+
+@hookimpl
+def brabo_embedders() -> Factories:
+    from brabo_adapters.search.embedders import EMBEDDERS
+
+    return EMBEDDERS

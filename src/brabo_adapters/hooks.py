@@ -9,13 +9,14 @@ import pluggy
 
 if TYPE_CHECKING:
     from brabo_core.ports.broker import Broker
-    from brabo_core.ports.git import GitHost
+    from brabo_core.ports.git import GitHost, Remote
     from brabo_core.ports.llm import Endpoint, Provider
     from brabo_core.ports.queue import Queue
     from brabo_core.ports.repository import RepositoryPaths
     from brabo_core.ports.router import Router
     from brabo_core.ports.runner import Runner
     from brabo_core.ports.scanner import Scanner
+    from brabo_core.ports.search import Embedder, Index
     from brabo_core.ports.store import Store
 
 ENTRY_POINT_GROUP = "brabo"
@@ -37,7 +38,7 @@ class Hooks(Protocol):
         """By URL scheme. The factory gets the whole URL."""
 
     @hookspec
-    def brabo_git_hosts(self) -> Mapping[str, Callable[[RepositoryPaths], GitHost]]:
+    def brabo_git_hosts(self) -> Mapping[str, Callable[[RepositoryPaths, Remote], GitHost]]:
         """By the `git_host` setting."""
 
     @hookspec
@@ -49,9 +50,17 @@ class Hooks(Protocol):
         """By the `sandbox` setting, for commands that run with no sandbox."""
 
     @hookspec
-    def brabo_queues(self) -> Mapping[str, Callable[[], Queue]]:
-        """By the `queue` setting."""
+    def brabo_queues(self) -> Mapping[str, Callable[[str], Queue]]:
+        """By the `queue` setting. The factory gets the store's URL."""
 
     @hookspec
     def brabo_scanners(self) -> Mapping[str, Callable[[], Scanner]]:
         """By the names in the `scanners` setting."""
+
+    @hookspec
+    def brabo_indexes(self) -> Mapping[str, Callable[[str, Embedder | None], Index]]:
+        """By URL scheme. The factory gets the whole URL."""
+
+    @hookspec
+    def brabo_embedders(self) -> Mapping[str, Callable[[Endpoint, str], Embedder]]:
+        """By the name before the colon in the `embedder` setting. The factory gets the model's name too."""

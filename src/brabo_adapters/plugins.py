@@ -12,8 +12,9 @@ from brabo_core.errors import Refusal
 
 __all__ = ["Adapter", "Kind", "PluginProblem", "Plugins", "hookimpl"]
 
-Kind = Literal["provider", "router", "store", "git_host", "broker", "runner", "queue", "scanner"]
+Kind = Literal["provider", "router", "store", "git_host", "broker", "runner", "queue", "scanner", "index", "embedder"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+_HOOKS = {kind: f"brabo_{kind}s" for kind in KINDS} | {"index": "brabo_indexes"}
 BUILT_IN = "brabo"
 _PLUGIN_FAULTS = (Exception, SystemExit)
 
@@ -72,13 +73,13 @@ class Plugins:
 
     def _offered(self, kind: Kind) -> dict[str, Adapter]:
         adapters: dict[str, Adapter] = {}
-        hooks = {hook.plugin_name: hook for hook in getattr(self._manager.hook, f"brabo_{kind}s").get_hookimpls()}
+        hooks = {hook.plugin_name: hook for hook in getattr(self._manager.hook, _HOOKS[kind]).get_hookimpls()}
         # One at a time, so that a hook that raises takes no other with it; as registered, so that none jumps the queue.
         for plugin in (plugin for plugin, _ in self._manager.list_name_plugin() if plugin in hooks):
             try:
                 factories = dict(hooks[plugin].function())
             except _PLUGIN_FAULTS as error:
-                self._report(plugin, f"its brabo_{kind}s hook failed: {error!r}")
+                self._report(plugin, f"its {_HOOKS[kind]} hook failed: {error!r}")
                 continue
             for name, factory in factories.items():
                 if name in adapters:
@@ -114,8 +115,7 @@ class Plugins:
             self._report(name, "it has no function marked with brabo_adapters.plugins.hookimpl")
         for hook in hooks:
             if not hook.has_spec():
-                known = ", ".join(f"brabo_{kind}s" for kind in KINDS)
-                self._report(name, f"Brabo has no hook named {hook.name}; it has {known}")
+                self._report(name, f"Brabo has no hook named {hook.name}; it has {', '.join(_HOOKS.values())}")
 
     def _report(self, plugin: str, problem: str) -> None:
         self._problems[PluginProblem(plugin, problem)] = None

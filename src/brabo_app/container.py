@@ -71,7 +71,7 @@ class Container(containers.DeclarativeContainer):
     registry = providers.Dependency(instance_of=Registry)
 
     store = providers.Callable(Registry.shared_store, registry, settings.provided.store_url)
-    queue = providers.Factory(_plugin, registry, "queue", settings.provided.queue)
+    queue = providers.Factory(_plugin, registry, "queue", settings.provided.queue, settings.provided.store_url)
     files = providers.Singleton(_files)
     scanners = providers.Singleton(_scanners, registry, settings.provided.scanners)
     shell_parser = providers.Callable(_shell_parser)

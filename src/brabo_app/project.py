@@ -112,7 +112,7 @@ class Project:
         found = log.state.proposals.referred_to(task) or reviews.find_task(log.state.tasks, task)
         if not found.pull_request:
             raise Refusal("no_pull_request", f"{found.id} has no pull request yet.")
-        host = self._wiring.container.git_host(Places(log.project, self.folder, self._wiring.settings).repository)
+        host = self._team(log).host
         diff: str = await host.diff(found.pull_request)
         return diff
 

@@ -62,8 +62,8 @@ class BubblewrapBroker:
             return
         view = await _working_view(spec)
         if not self._runs(spec):
-            replaced = self._sandboxes.get(spec.project)
-            self._sandboxes[spec.project] = _Sandbox(spec, view)
+            replaced = self._sandboxes.get(spec.name)
+            self._sandboxes[spec.name] = _Sandbox(spec, view)
             await _end(replaced)
 
     async def stop(self, project: str) -> None:
@@ -82,7 +82,7 @@ class BubblewrapBroker:
         raise InfraError("sandbox_stopped", f"The sandbox of {project} was stopped while the command ran.")
 
     def _runs(self, spec: SandboxSpec) -> bool:
-        return spec.project in self._sandboxes and self._sandboxes[spec.project].spec == spec
+        return spec.name in self._sandboxes and self._sandboxes[spec.name].spec == spec
 
 
 async def _end(sandbox: _Sandbox | None) -> None:

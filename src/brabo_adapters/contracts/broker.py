@@ -54,10 +54,10 @@ class BrokerContract(CommandChecks):
         async def run(command: Command) -> CommandResult:
             # Started late, so that it finds the variables and files that a check has planted.
             await broker.start(spec)
-            return await broker.run(spec.project, command)
+            return await broker.run(spec.name, command)
 
         yield Shell(run, tmp_path)
-        await broker.stop(spec.project)
+        await broker.stop(spec.name)
 
     async def test_a_broker_that_works_reports_no_problem(self, broker: Broker) -> None:
         assert await broker.problem() is None, "problem() must be None on a machine where commands run"
@@ -69,12 +69,12 @@ class BrokerContract(CommandChecks):
             assert caught.value.code == "no_sandbox", f"expected no_sandbox {when}"
             assert not (shell.folder / "ran").exists(), f"a command ran {when}"
 
-        await broker.stop(spec.project)
-        await refused(spec.project, "before the start")
+        await broker.stop(spec.name)
+        await refused(spec.name, "before the start")
         await broker.start(spec)
         await refused("another", "for another project")
-        await broker.stop(spec.project)
-        await refused(spec.project, "after the stop")
+        await broker.stop(spec.name)
+        await refused(spec.name, "after the stop")
 
     async def test_stopping_ends_running_commands(self, broker: Broker, spec: SandboxSpec, shell: Shell) -> None:
         async def interrupted() -> None:
@@ -85,7 +85,7 @@ class BrokerContract(CommandChecks):
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(interrupted)
                 await shell.started()
-                await broker.stop(spec.project)
+                await broker.stop(spec.name)
                 survived = alive()
         assert not survived, "stop() must return only when the sandbox's commands have ended"
 
@@ -111,14 +111,14 @@ class BrokerContract(CommandChecks):
         _plant(shell.folder / "state" / "log")
         await broker.start(evolve(spec, hidden=(shell.folder / "state",)))
         script = "cat state/log; rm -f state/log; echo ran"
-        result = await broker.run(spec.project, Command(script, shell.folder, shell.home))
+        result = await broker.run(spec.name, Command(script, shell.folder, shell.home))
         assert result.output.endswith("ran\n"), "commands must still run when something is hidden"
         assert "canary" not in result.output, "SandboxSpec.hidden holds even inside the working folder"
         assert (shell.folder / "state" / "log").exists(), "a command changed a hidden folder"
 
     async def test_a_worktree_may_lie_in_a_hidden_folder(self, broker: Broker, spec: SandboxSpec, shell: Shell) -> None:
         await broker.start(evolve(spec, hidden=(shell.base,)))
-        await broker.run(spec.project, Command("touch made", shell.folder, shell.home))
+        await broker.run(spec.name, Command("touch made", shell.folder, shell.home))
         assert (shell.folder / "made").exists(), "the folder of all worktrees is hidden, and each sees its own"
 
     async def test_only_the_folder_and_the_home_are_written(self, shell: Shell) -> None:

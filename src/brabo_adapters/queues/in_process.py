@@ -13,6 +13,8 @@ from brabo_core.ports.queue import Handler, Job
 
 
 class InProcessQueue:
+    shared = False
+
     def __init__(self) -> None:
         self._due: dict[Job, float] = {}
         self._timeline: list[tuple[float, Job]] = []
@@ -40,6 +42,9 @@ class InProcessQueue:
         else:
             return
         raise failure  # outside the handler, so that it keeps its own context
+
+    async def aclose(self) -> None:
+        """It holds nothing."""
 
     def _schedule(self, job: Job) -> None:
         heapq.heappush(self._timeline, (self._due[job], job))

@@ -26,7 +26,7 @@ from brabo_core.models.reasoning import is_module_developer
 from brabo_core.policy.judge import Policy
 from brabo_core.policy.permissions import Permissions, read_permissions
 from brabo_core.ports.files import Files
-from brabo_core.ports.git import GitHost
+from brabo_core.ports.git import GitHost, Remote
 from brabo_core.ports.llm import Endpoint
 from brabo_core.ports.reports import ReportReader
 from brabo_core.ports.repository import Repository
@@ -63,7 +63,7 @@ class Team:
     ) -> Self:
         settings = places.settings
         sandbox = Sandbox(log, places, container.broker(settings.sandbox), container.runner(settings.sandbox))
-        host = container.git_host(places.repository)
+        host = container.git_host(places.repository, Remote())
         policy = Policy(_permissions(places), container.shell_parser(), bool(sandbox.broker), host.remote)
         return cls(
             log,

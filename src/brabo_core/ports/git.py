@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Protocol
 
-from attrs import frozen
+from attrs import field, frozen
 
 
 class PullRequestState(StrEnum):
@@ -32,12 +32,32 @@ class Comment:
     text: str
 
 
+@frozen
+class Remote:
+    url: str = ""
+    """The repository's HTTP(S) address, with no credentials. Empty for the one that the folder calls origin."""
+    token: str = field(default="", repr=False)
+    """Empty for the one in the host's usual environment variable."""
+
+
 class GitHost(Protocol):
-    """An operation on an unknown pull request raises `Refusal("unknown_pull_request", …)`."""
+    """An operation on an unknown pull request raises `Refusal("unknown_pull_request", …)`.
+
+    A server's failures are `InfraError`: `git_host_auth`, `git_host_not_found`, `git_host_rate_limit`,
+    `git_host_unavailable`.
+    """
 
     @property
     def remote(self) -> bool:
         """Whether pushes and pull requests leave Brabo's own repository."""
+        ...
+
+    async def check(self) -> None:
+        """Raise what would stop the work (no token, no such repository, no right to push), creating nothing."""
+        ...
+
+    async def follow_trunk(self) -> str:
+        """Bring the host's trunk into Brabo's repository and return its head. An empty host is given ours."""
         ...
 
     async def push(self, branch: str, commit: str) -> None:
@@ -63,7 +83,7 @@ class GitHost(Protocol):
     async def diff(self, number: int) -> str: ...
 
     async def merge(self, number: int, head: str, by: str) -> PullRequest:
-        """Merge exactly `head`; one already merged is returned as it is.
+        """Merge exactly `head`, then follow the trunk. One already merged is returned as it is.
 
         Refusals: `head_changed`, `merge_conflict`, `pull_request_closed`.
         """

@@ -17,6 +17,11 @@ Handler = Callable[[Job], Awaitable[None]]
 
 
 class Queue(Protocol):
+    @property
+    def shared(self) -> bool:
+        """Whether jobs outlive this process, for workers in others. A dead worker's job is then run again."""
+        ...
+
     async def submit(self, job: Job, *, delay: float = 0) -> None:
         """Have the job run at least once after this call, and after `delay` seconds.
 
@@ -31,3 +36,5 @@ class Queue(Protocol):
         Handlers record their own failures: an exception from one ends the block, which raises it.
         """
         ...
+
+    async def aclose(self) -> None: ...

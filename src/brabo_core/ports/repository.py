@@ -4,13 +4,15 @@ Worktrees hold what agents wrote, so nothing in them (a `.git` file, a nested re
 attributes) may decide what git runs on the host. Failures of git itself are `InfraError("git_failed", …)`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
 from attrs import frozen
 
 from brabo_core.ports.scanner import AddedLine
+
+MAX_LISTED_BYTES = 1_000_000
 
 
 @frozen
@@ -19,6 +21,11 @@ class RepositoryPaths:
     """The person's folder."""
     bare: Path
     worktrees: Path
+
+    @property
+    def checkouts(self) -> Path:
+        """Apart from the worktrees, so that no developer's sandbox holds what QA is testing."""
+        return self.worktrees.with_name("checkouts")
 
 
 @frozen
@@ -118,6 +125,14 @@ class Repository(Protocol):
         ...
 
     async def changes(self, commit: str) -> Changes: ...
+
+    async def listing(self) -> Mapping[str, str]:
+        """The trunk's regular files of up to `MAX_LISTED_BYTES`, each with an id of its content."""
+        ...
+
+    async def contents(self, ids: Sequence[str]) -> Sequence[bytes]:
+        """For ids from `listing`, in their order."""
+        ...
 
     async def advance_folder(self) -> Advance:
         """Fast-forward the person's folder to the trunk, running no hook, or leave it untouched."""

@@ -31,7 +31,7 @@ class Record(NamedTuple):
 
 
 class StoreError(InfraError):
-    """Codes: `store_unavailable`, `store_full`, `store_read_only`, `store_corrupt`, `store_too_new`."""
+    """Codes: `store_unavailable`, `store_full`, `store_read_only`, `store_corrupt`, `store_too_new`, `lock_lost`."""
 
 
 class Conflict(Exception):
@@ -74,7 +74,8 @@ class Store(Protocol):
     def hold(self, name: str, *, wait: bool = True) -> AbstractAsyncContextManager[None]:
         """An exclusive lock across tasks and processes, which a dead process loses.
 
-        With `wait=False`, raise `Busy` rather than wait.
+        With `wait=False`, raise `Busy` rather than wait. A store may take the lock from a holder that has gone
+        silent; every append from within that holder's block then raises `lock_lost`.
         """
         ...
 
@@ -82,6 +83,16 @@ class Store(Protocol):
 
     async def save_checkpoint(self, stream: str, data: bytes) -> None:
         """Replace the stream's checkpoint. It is disposable, so it need not be durable."""
+        ...
+
+    async def streams(self, prefix: str = "") -> Sequence[str]:
+        """The names of those that have records, sorted."""
+        ...
+
+    async def load_private(self, name: str) -> bytes | None: ...
+
+    async def save_private(self, name: str, data: bytes | None) -> None:
+        """Durably keep what a person may have erased, which the log cannot hold. None erases it."""
         ...
 
     async def aclose(self) -> None: ...

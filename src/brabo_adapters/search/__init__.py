@@ -1,0 +1,1 @@
+"""Search indexes, and the embedders that make them hybrid."""
