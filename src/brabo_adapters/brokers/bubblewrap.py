@@ -13,10 +13,11 @@ from attrs import define, field
 
 from brabo_adapters.brokers.host_view import HostView
 from brabo_adapters.brokers.mounts import Access, Route, mount_arguments, trace, within
+from brabo_adapters.brokers.spec import check_places, create_folders, no_sandbox, sandbox_stopped
 from brabo_adapters.runners.environment import command_environment
 from brabo_adapters.runners.process import failures_to_start, pipe, prepare, run_process, shell_arguments
-from brabo_core.errors import InfraError
-from brabo_core.ports.broker import BrokerCapabilities, Network, SandboxSpec
+from brabo_core.errors import InfraError, Refusal
+from brabo_core.ports.broker import BrokerCapabilities, Network, SandboxSpec, SandboxState
 from brabo_core.ports.runner import Command, CommandResult
 from brabo_core.text import shorten
 
@@ -39,6 +40,7 @@ _ALLOW_NAMESPACES = (
 class _Sandbox:
     spec: SandboxSpec
     view: HostView
+    state: SandboxState = SandboxState.RUNNING
     running: dict[anyio.CancelScope, anyio.Event] = field(factory=dict)
 
 
@@ -58,6 +60,11 @@ class BubblewrapBroker:
         return None
 
     async def start(self, spec: SandboxSpec) -> None:
+        if spec.services:
+            raise _unsupported("run services")
+        if spec.ports:
+            raise _unsupported("publish ports")
+        create_folders(spec.folders)
         if self._runs(spec):
             return
         view = await _working_view(spec)
@@ -66,23 +73,46 @@ class BubblewrapBroker:
             self._sandboxes[spec.name] = _Sandbox(spec, view)
             await _end(replaced)
 
-    async def stop(self, project: str) -> None:
-        await _end(self._sandboxes.pop(project, None))
+    async def stop(self, name: str) -> None:
+        if sandbox := self._sandboxes.get(name):
+            sandbox.state = SandboxState.STOPPED
+            await _end(sandbox)
 
-    async def run(self, project: str, command: Command) -> CommandResult:
-        sandbox = self._sandboxes.get(project)
+    async def remove(self, name: str) -> None:
+        await _end(self._sandboxes.pop(name, None))
+
+    async def inspect(self, name: str) -> SandboxState:
+        return self._sandboxes[name].state if name in self._sandboxes else SandboxState.ABSENT
+
+    async def names(self, prefix: str) -> Sequence[str]:
+        return sorted(name for name in self._sandboxes if name.startswith(prefix))
+
+    async def run(self, name: str, command: Command) -> CommandResult:
+        sandbox = self._running(name)
         if sandbox is None:
-            raise InfraError("no_sandbox", f"The sandbox of {project} is not running, so nothing was run.")
+            raise no_sandbox(name)
         with anyio.CancelScope() as scope:
             sandbox.running[scope] = anyio.Event()
             try:
                 return await _run(sandbox, command)
             finally:
                 sandbox.running.pop(scope).set()
-        raise InfraError("sandbox_stopped", f"The sandbox of {project} was stopped while the command ran.")
+        raise sandbox_stopped(name)
+
+    async def restart_app(self, name: str, command: Command) -> int | None:
+        raise _unsupported("keep an app running")
+
+    def _running(self, name: str) -> _Sandbox | None:
+        sandbox = self._sandboxes.get(name)
+        return sandbox if sandbox and sandbox.state is SandboxState.RUNNING else None
 
     def _runs(self, spec: SandboxSpec) -> bool:
-        return spec.name in self._sandboxes and self._sandboxes[spec.name].spec == spec
+        sandbox = self._running(spec.name)
+        return sandbox is not None and sandbox.spec == spec
+
+
+def _unsupported(what: str) -> Refusal:
+    return Refusal("unsupported", f"The bubblewrap sandbox cannot {what}. Choose the Docker sandbox for that.")
 
 
 async def _end(sandbox: _Sandbox | None) -> None:
@@ -111,6 +141,8 @@ async def _working_view(spec: SandboxSpec) -> HostView:
 
 
 async def _run(sandbox: _Sandbox, command: Command) -> CommandResult:
+    if sandbox.spec.folders:
+        check_places(command, sandbox.spec.folders)
     prepare(command)
     with failures_to_start():
         writable = (trace(command.folder), trace(command.home))

@@ -29,7 +29,7 @@ async def broker():
 
 @pytest.fixture
 def shell(broker, tmp_path):
-    return Shell(partial(broker.run, SPEC.project), tmp_path)
+    return Shell(partial(broker.run, SPEC.name), tmp_path)
 
 
 @pytest.fixture
@@ -181,13 +181,13 @@ async def test_a_folder_reached_through_an_agents_symlink_is_refused(broker, she
     link(shell.home / "checkout", home)
     await broker.start(SPEC)
     with pytest.raises(InfraError, match="symlink"):
-        await broker.run(SPEC.project, Command("true", shell.home / "checkout", shell.home))
+        await broker.run(SPEC.name, Command("true", shell.home / "checkout", shell.home))
 
 
 async def test_paths_mean_the_same_inside_even_through_the_persons_symlink(broker, tmp_path):
     (tmp_path / "real").mkdir()
     link(tmp_path / "alias", "real")
-    shell = Shell(partial(broker.run, SPEC.project), tmp_path / "alias")
+    shell = Shell(partial(broker.run, SPEC.name), tmp_path / "alias")
     await broker.start(SPEC)
     assert (await shell.run("pwd; cd; pwd")).output == f"{shell.folder}\n{shell.home}\n"
 
@@ -248,7 +248,7 @@ async def test_brokers_for_one_project_do_not_disturb_each_other(broker, shell):
     other = BubblewrapBroker()
     await broker.start(SPEC)
     await other.start(SPEC)
-    await other.stop(SPEC.project)
+    await other.stop(SPEC.name)
     assert (await shell.run("true")).exit_code == 0
 
 
