@@ -248,6 +248,33 @@ class StoreContract(Contract):
         assert found == [b"\0\xffnew", b"", None], "each stream has its latest checkpoint; empty is not none"
         assert await store.head("one") == 0, "a checkpoint is not a record"
 
+    async def test_streams_are_listed(self, open_store: OpenStore) -> None:
+        store = open_store()
+        assert not await store.streams(), "a new store has no streams"
+        for name in _AWKWARD:
+            await store.append(name, [_record()], expected=0)
+        await store.append("a stream with no records", [], expected=0)
+        await store.save_checkpoint("a checkpoint", b"")
+        for prefix in ("", "a", "a\0", "%", "_", "\ud800", "z"):
+            expected = sorted(name for name in _AWKWARD if name.startswith(prefix))
+            found = list(await open_store().streams(prefix))
+            assert found == expected, f"streams with records that start with {prefix!r}, in Python's order"
+
+    async def test_a_private_value_is_kept_until_erased(self, open_store: OpenStore) -> None:
+        store, other = open_store(), open_store()
+        values = {name: b"\0\xff" * n for n, name in enumerate(_AWKWARD)}
+        for name, data in values.items():
+            await store.save_private(name, b"old")
+            await store.save_private(name, data)
+        found = {name: await other.load_private(name) for name in values}
+        assert found == values, "each name has its latest value; empty is not none"
+        for name in ("a", "never saved"):
+            await store.save_private(name, None)
+            assert await other.load_private(name) is None, "None erases a value, whether or not there is one"
+        assert await other.load_private("A") == values["A"], "erasing one value spares the others"
+        apart = not await store.streams() and await store.load_checkpoint("A") is None
+        assert apart, "a private value is neither a stream nor a checkpoint"
+
     async def test_closing_loses_nothing(self, open_store: OpenStore) -> None:
         store = open_store()
         await store.append("log", [_record()], expected=0)

@@ -13,6 +13,7 @@ class MemoryStore:
         self._streams: dict[str, list[Record]] = {}
         self._last_seq: dict[tuple[str, str], int] = {}
         self._checkpoints: dict[str, bytes] = {}
+        self._private: dict[str, bytes] = {}
         self._locks = NamedLocks()
         self._wakeups = Wakeups()
 
@@ -61,6 +62,18 @@ class MemoryStore:
 
     async def save_checkpoint(self, stream: str, data: bytes) -> None:
         self._checkpoints[stream] = data
+
+    async def streams(self, prefix: str = "") -> Sequence[str]:
+        return sorted(name for name, log in self._streams.items() if log and name.startswith(prefix))
+
+    async def load_private(self, name: str) -> bytes | None:
+        return self._private.get(name)
+
+    async def save_private(self, name: str, data: bytes | None) -> None:
+        if data is None:
+            self._private.pop(name, None)
+        else:
+            self._private[name] = data
 
     async def aclose(self) -> None:
         """There is nothing to release."""

@@ -139,6 +139,31 @@ async def test_version_1_is_still_read_and_written(store, path):
     assert records[1] == Record(2, 1, "said", "b", "talk", "ação", 2.5, b"\0\xff")
     assert [(record.session, record.seq) for record in records[2:]] == [("a", 2), ("a", 3), ("b", 2)]
     assert await store.load_checkpoint("project") == b"state"
+    assert await store.load_private("note") == b"mine"
+
+
+async def test_an_erased_or_replaced_value_leaves_no_bytes_behind(store, path):
+    def on_disk():
+        return b"".join(file.read_bytes() for file in path.parent.iterdir())
+
+    async with aclosing(SqliteStore(f"sqlite:///{path}")) as bystander:
+        for n in range(40):
+            await store.save_private(f"note-{n}", b"<forget me>" * (1 + n**2))
+            await bystander.append("log", [NOTE], expected=n)
+        assert b"<forget me>" in on_disk()
+        for n in range(40):
+            await store.save_private(f"note-{n * 7 % 40}", b"other" if n % 2 else None)
+        assert b"forget" not in on_disk()
+
+
+async def test_an_erasure_that_a_reader_holds_up_is_not_acknowledged(store, path, monkeypatch):
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0.02)
+    await store.save_private("note", b"mine")
+    with closing(sqlite3.connect(path)) as reader:
+        reader.executescript("BEGIN; SELECT * FROM private")
+        assert await failure(store.save_private("note", None)) == "store_unavailable"
+    await store.save_private("note", None)
+    assert b"mine" not in path.read_bytes()
 
 
 async def test_a_migration_is_applied_once(path, monkeypatch):

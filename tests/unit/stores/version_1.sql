@@ -4,6 +4,12 @@ PRAGMA user_version = 1;
 BEGIN TRANSACTION;
 CREATE TABLE checkpoints (stream BLOB NOT NULL PRIMARY KEY, data BLOB NOT NULL);
 INSERT INTO "checkpoints" VALUES(X'70726F6A656374',X'7374617465');
+CREATE TABLE private (
+            name BLOB NOT NULL PRIMARY KEY,
+            padding BLOB NOT NULL, -- pushes the data out to pages of its own, which leave no copy as rows move
+            data BLOB NOT NULL
+        );
+INSERT INTO "private" VALUES(X'6E6F7465',zeroblob(4096),X'6D696E65');
 CREATE TABLE records (
             id INTEGER PRIMARY KEY, -- stream << 32 | position: a stream is one range, and needs no index
             seq INTEGER NOT NULL,

@@ -14,7 +14,7 @@ from hashlib import blake2b
 
 from attrs import define, field
 
-from brabo_adapters.stores.sqlite.queries import encode
+from brabo_adapters.stores.names import encode
 
 
 @define

@@ -5,6 +5,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from brabo_adapters.stores.local import conflict
+from brabo_adapters.stores.names import decode, encode, prefix_range
 from brabo_core.ports.store import NewRecord, Record, StoreError
 
 MAX_POSITION = 2**32 - 1
@@ -27,14 +28,6 @@ class _Tip(NamedTuple):
     seq: int = 0
 
 
-def encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogatepass")
-
-
-def _decode(name: bytes) -> str:
-    return name.decode("utf-8", "surrogatepass")
-
-
 def _tip(db: Connection, stream: str) -> _Tip:
     return _Tip(*db.execute(_TIP, (encode(stream),)).fetchone() or ())
 
@@ -50,7 +43,7 @@ def append(db: Connection, stream: str, records: Sequence[NewRecord], expected: 
         raise conflict(stream, head=last, expected=expected)
     if last + len(records) > MAX_POSITION:
         raise StoreError("store_full", f"The stream {stream!r} is at its limit of {MAX_POSITION:,} records.")
-    if not stream_id:
+    if records and not stream_id:
         db.execute("INSERT INTO streams (name) VALUES (?)", (encode(stream),))
         stream_id = _tip(db, stream).stream_id
 
@@ -98,7 +91,7 @@ def read(
         values.append(encode(thread))
     rows = db.execute(f"{query} ORDER BY id LIMIT ?", [*values, until if limit is None else limit])
     return [
-        Record(row_id - base, seq, _decode(type_), _decode(session), _decode(thread_), _decode(actor), at, data)
+        Record(row_id - base, seq, decode(type_), decode(session), decode(thread_), decode(actor), at, data)
         for row_id, seq, type_, session, thread_, actor, at, data in rows
     ]
 
@@ -110,3 +103,31 @@ def load_checkpoint(db: Connection, stream: str) -> bytes | None:
 
 def save_checkpoint(db: Connection, stream: str, data: bytes) -> None:
     db.execute("REPLACE INTO checkpoints VALUES (?, ?)", (encode(stream), data))
+
+
+def streams(db: Connection, prefix: str) -> list[str]:
+    rows = db.execute("SELECT name FROM streams WHERE name BETWEEN ? AND ? ORDER BY name", prefix_range(prefix))
+    return [decode(name) for (name,) in rows]
+
+
+def load_private(db: Connection, name: str) -> bytes | None:
+    row = db.execute("SELECT data FROM private WHERE name = ?", (encode(name),)).fetchone()
+    return row[0] if row else None
+
+
+def save_private(db: Connection, name: str, data: bytes | None) -> None:
+    """The old value's pages are zeroed, but it is still in the file and its WAL until `empty_wal`."""
+    db.execute("PRAGMA secure_delete = ON")
+    try:
+        db.execute("DELETE FROM private WHERE name = ?", (encode(name),))
+    finally:
+        db.execute("PRAGMA secure_delete = OFF")
+    if data is not None:
+        db.execute("INSERT INTO private SELECT ?, zeroblob(page_size), ? FROM pragma_page_size", (encode(name), data))
+
+
+def empty_wal(db: Connection) -> None:
+    """Outside any transaction."""
+    blocked, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if blocked:
+        raise StoreError("store_unavailable", "Another connection keeps the old value in the file; try again.")

@@ -30,6 +30,11 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         "CREATE INDEX records_by_thread ON records (thread) WHERE thread != x''",
         "CREATE TABLE checkpoints (stream BLOB NOT NULL PRIMARY KEY, data BLOB NOT NULL)",
+        """CREATE TABLE private (
+            name BLOB NOT NULL PRIMARY KEY,
+            padding BLOB NOT NULL, -- pushes the data out to pages of its own, which leave no copy as rows move
+            data BLOB NOT NULL
+        )""",
     ),
 )
 

@@ -86,6 +86,16 @@ class SqliteStore:
     async def save_checkpoint(self, stream: str, data: bytes) -> None:
         await self._worker.write(lambda db: queries.save_checkpoint(db, stream, data))
 
+    async def streams(self, prefix: str = "") -> Sequence[str]:
+        return await self._worker.read(lambda db: queries.streams(db, prefix)) or []
+
+    async def load_private(self, name: str) -> bytes | None:
+        return await self._worker.read(lambda db: queries.load_private(db, name))
+
+    async def save_private(self, name: str, data: bytes | None) -> None:
+        await self._worker.write(lambda db: queries.save_private(db, name, data))
+        await self._worker.read(queries.empty_wal)
+
     async def aclose(self) -> None:
         """Finish what was asked and close the file. A later call opens it again."""
         await self._worker.stop()
