@@ -101,6 +101,14 @@ class GitHostContract(Contract):
         later = await _propose(host, commit_on, "brabo/b", {"a.txt": "second\n"})
         assert "-first" in await host.diff(later.number), "Later branches start from the merged work."
 
+    async def test_the_trunk_is_followed(self, host: GitHost, commit_on: CommitOn) -> None:
+        await host.check()
+        before = await host.follow_trunk()
+        pull = await _propose(host, commit_on, "brabo/a", {"a.txt": "a\n"})
+        assert await host.follow_trunk() == before, "A pull request does not move the trunk."
+        merged = await host.merge(pull.number, pull.head, "person")
+        assert await host.follow_trunk() == merged.merge_commit != before, "Return the trunk's head."
+
     async def test_only_the_reviewed_head_is_merged(self, host: GitHost, commit_on: CommitOn) -> None:
         reviewed = await _propose(host, commit_on, "brabo/a", {"a.txt": "reviewed\n"})
         await host.push("brabo/a", await commit_on("brabo/a", {"a.txt": "unreviewed\n"}))

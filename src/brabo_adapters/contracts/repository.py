@@ -10,7 +10,7 @@ import pytest
 from brabo_adapters.contracts.base import Contract
 from brabo_core.delivery.dependencies import BASE_GITIGNORE, DEPENDENCY_FOLDERS, REPORT_FOLDER
 from brabo_core.errors import Refusal
-from brabo_core.ports.repository import Repository, RepositoryPaths
+from brabo_core.ports.repository import MAX_LISTED_BYTES, Repository, RepositoryPaths
 
 MakeRepository = Callable[[RepositoryPaths], Repository]
 
@@ -192,6 +192,27 @@ class RepositoryContract(Contract):
         write(merged, {f"{REPORT_FOLDER}/junit.xml": "stale", "node_modules/a.js": "stale"})
         fresh = (await repository.check_out("qa", head)).path
         assert set(read(fresh)) == {"app.txt", "mine.txt"}, "A leftover could turn a red suite green."
+
+    async def test_checkouts_are_apart_from_worktrees(self, repository: Repository, paths: RepositoryPaths) -> None:
+        head = await deliver(repository, {"mine.txt": "mine\n"})
+        checkout = (await repository.check_out("qa", head)).path
+        assert checkout == paths.checkouts / "qa", "No developer's sandbox may hold what QA is testing."
+        await repository.remove("qa")
+        assert not checkout.exists(), "`remove` deletes a checkout too."
+
+    async def test_the_trunks_files_are_listed(self, repository: Repository, paths: RepositoryPaths) -> None:
+        files = {"app.txt": "start\n", "a b/ação\t.txt": "\0two\r\n\n", "empty": "", "same": "start\n"}
+        (paths.folder / "link").symlink_to("app.txt")
+        git(paths.folder, "add", "link")
+        commit_as_person(paths.folder, {**files, "large": "x" * (MAX_LISTED_BYTES + 1)})
+        await repository.sync()
+        await deliver(repository, {"unmerged.txt": "unmerged\n"})
+        listing = await repository.listing()
+        assert set(listing) == set(files), "List the trunk's regular files, apart from the large ones."
+        assert len(set(listing.values())) == 3, "An id stands for the content, so that a search can skip it."
+        contents = await repository.contents([listing[name] for name in files])
+        assert list(contents) == [text.encode() for text in files.values()], "Give the bytes, in that order."
+        assert not await repository.contents([]), "No ids, no contents."
 
     async def test_the_folder_follows_when_both_sides_moved(
         self, repository: Repository, paths: RepositoryPaths

@@ -23,6 +23,12 @@ class LocalGitHost:
     def remote(self) -> bool:
         return False
 
+    async def check(self) -> None:
+        """There is no server, and so no token or right that could be missing."""
+
+    async def follow_trunk(self) -> str:
+        return await in_thread(self._bare.trunk_head)
+
     async def push(self, branch: str, commit: str) -> None:
         await self._run(lambda pulls: pulls.push(branch, commit))
 

@@ -1,5 +1,6 @@
 """Running git: argument lists, an environment built from nothing, and bounded output."""
 
+import io
 import os
 import signal
 import subprocess
@@ -104,15 +105,17 @@ def execute(
             watchdog = threading.Timer(TIMEOUT_SECONDS, _stop, [process.pid])
             watchdog.start()
             try:
-                output = process.stdout.read(limit + 1)
-                if len(output) > limit:
-                    _stop(process.pid)
-                    raise too_large(f"git's account of it is over {limit // 2**20} MiB")
+                output = io.BytesIO()
+                while chunk := process.stdout.read(2**18):
+                    output.write(chunk)
+                    if output.tell() > limit:
+                        _stop(process.pid)
+                        raise too_large(f"git's account of it is over {limit // 2**20} MiB")
                 status = process.wait()
             finally:
                 watchdog.cancel()
         errors.seek(0)
-        return Result(status, output, errors.read(2**16).decode(errors="backslashreplace"))
+        return Result(status, output.getvalue(), errors.read(2**16).decode(errors="backslashreplace"))
 
 
 def _stop(group: int) -> None:

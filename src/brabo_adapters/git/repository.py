@@ -1,9 +1,10 @@
 """The `Repository` port on the git command."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TypeVar
 
-from brabo_adapters.git import diffs
+from brabo_adapters.git import blobs, diffs
 from brabo_adapters.git.adoption import inspect
 from brabo_adapters.git.bare import Bare
 from brabo_adapters.git.folder import Folder
@@ -18,14 +19,15 @@ T = TypeVar("T")
 class GitRepository:
     """Safe to share between tasks, and between processes that are given the same paths.
 
-    Beyond the port's refusals: `invalid_name`, `invalid_branch`, `unknown_worktree`, `unknown_commit`, and
-    `change_too_large` for a file over 100 MiB, or a diff over 32 MiB or 500,000 added lines.
+    Beyond the port's refusals: `invalid_name`, `invalid_branch`, `unknown_worktree`, `unknown_commit`,
+    `unknown_content`, and `change_too_large` for a file over 100 MiB, or a diff over 32 MiB or 500,000 added lines.
     """
 
     def __init__(self, paths: RepositoryPaths) -> None:
         self._bare = Bare(paths.bare.absolute())
         self._folder = paths.folder.absolute()
         self._worktrees = paths.worktrees.absolute()
+        self._checkouts = paths.checkouts.absolute()
 
     async def check(self, trunk: str | None = None) -> None:
         await in_thread(lambda: inspect(Folder(self._folder, self._bare), trunk))
@@ -62,10 +64,11 @@ class GitRepository:
         await self._in_worktree(name, Workspace.abort_merge)
 
     async def check_out(self, name: str, commit: str, *, with_trunk: bool = False) -> Worktree:
-        return await self._in_worktree(name, lambda copy: copy.check_out(commit, with_trunk=with_trunk))
+        return await self._in_checkout(name, lambda copy: copy.check_out(commit, with_trunk=with_trunk))
 
     async def remove(self, name: str) -> None:
         await self._in_worktree(name, Workspace.remove)
+        await self._in_checkout(name, Workspace.remove)
 
     async def changes(self, commit: str) -> Changes:
         def read() -> Changes:
@@ -82,6 +85,12 @@ class GitRepository:
 
         return await in_thread(read)
 
+    async def listing(self) -> Mapping[str, str]:
+        return await in_thread(lambda: blobs.listing(self._bare.git, f"refs/heads/{self._bare.trunk()}"))
+
+    async def contents(self, ids: Sequence[str]) -> Sequence[bytes]:
+        return await in_thread(lambda: blobs.contents(self._bare.git, ids))
+
     async def _on_trunk(self, operation: Callable[[Folder], T]) -> T:
         def run() -> T:
             with self._bare.locked("trunk") as bare:
@@ -90,8 +99,14 @@ class GitRepository:
         return await in_thread(run)
 
     async def _in_worktree(self, name: str, operation: Callable[[Workspace], T]) -> T:
+        return await self._in_workspace(self._worktrees, name, "worktree", operation)
+
+    async def _in_checkout(self, name: str, operation: Callable[[Workspace], T]) -> T:
+        return await self._in_workspace(self._checkouts, name, "checkout", operation)
+
+    async def _in_workspace(self, parent: Path, name: str, kind: str, operation: Callable[[Workspace], T]) -> T:
         def run() -> T:
-            with Workspace.locked(self._bare, self._worktrees, name) as workspace:
+            with Workspace.locked(self._bare, parent, name, kind) as workspace:
                 return operation(workspace)
 
         return await in_thread(run)

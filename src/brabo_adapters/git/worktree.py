@@ -49,15 +49,16 @@ class _State:
 class Workspace:
     bare: Bare
     root: Path
+    kind: str
 
     @classmethod
     @contextmanager
-    def locked(cls, bare: Bare, worktrees: Path, name: str) -> Iterator["Workspace"]:
+    def locked(cls, bare: Bare, parent: Path, name: str, kind: str) -> Iterator["Workspace"]:
         folder = re.sub(r"^\.", "%2E", quote(name, safe="", errors="surrogatepass"))
         if not 0 < len(folder) <= 200:
             raise Refusal("invalid_name", f"{name!r} cannot name a worktree; use a short one like dev-api.")
-        with bare.locked(f"worktree-{folder}") as held:
-            workspace = cls(held, worktrees / folder)
+        with bare.locked(f"{kind}-{folder}") as held:
+            workspace = cls(held, parent / folder, kind)
             Path(f"{workspace._index}.lock").unlink(missing_ok=True)  # only a dead process can have left it
             yield workspace
 
@@ -130,7 +131,7 @@ class Workspace:
 
     @property
     def _record(self) -> str:
-        return f"worktree-{self.root.name}"
+        return f"{self.kind}-{self.root.name}"
 
     @property
     def _index(self) -> Path:

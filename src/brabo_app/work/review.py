@@ -39,7 +39,7 @@ async def _test(team: Team, task: Task) -> None:
 
 
 async def _judge(team: Team, task: Task) -> None:
-    folder = team.places.repository.worktrees / checkout_name(task)
+    folder = team.places.repository.checkouts / checkout_name(task)
     if not folder.is_dir():
         folder = (await team.repository.check_out(checkout_name(task), task.commit)).path
     await take_turn(Seat(team, QA, qa_thread(task), folder, task), await _prompt(team, task))
