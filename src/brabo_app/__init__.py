@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from brabo_app.tools.tool import Context, Tool
     from brabo_core.errors import BraboError, Code, InfraError, Origin, Refusal
     from brabo_core.models.cost import Price, Usage
+    from brabo_core.policy.access import Access, Person
     from brabo_core.turn.events import Ending
     from brabo_core.turn.messages import Attachment, ToolCall, ToolResult
 
@@ -31,14 +32,15 @@ _HOMES = {
     "brabo_app.tools.tool": ("Context", "Tool"),
     "brabo_core.errors": ("BraboError", "Code", "InfraError", "Origin", "Refusal"),
     "brabo_core.models.cost": ("Price", "Usage"),
+    "brabo_core.policy.access": ("Access", "Person"),
     "brabo_core.turn.events": ("Ending",),
     "brabo_core.turn.messages": ("Attachment", "ToolCall", "ToolResult"),
 }
 
 __all__ = [
-    "Agent", "Attachment", "Brabo", "BraboError", "Code", "Context", "Ending", "InfraError", "LogEntry",
-    "McpServer", "Origin", "PendingCall", "Price", "Project", "ReasoningDelta", "Refusal", "Result", "Role", "Settings",
-    "TextDelta", "Tool", "ToolCall", "ToolResult", "TurnFailed", "Usage", "record_plan",
+    "Access", "Agent", "Attachment", "Brabo", "BraboError", "Code", "Context", "Ending", "InfraError", "LogEntry",
+    "McpServer", "Origin", "PendingCall", "Person", "Price", "Project", "ReasoningDelta", "Refusal", "Result", "Role",
+    "Settings", "TextDelta", "Tool", "ToolCall", "ToolResult", "TurnFailed", "Usage", "record_plan",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

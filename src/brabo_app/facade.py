@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import anyio
 
+from brabo_app.log.project import folder_of, stream_of
 from brabo_app.project import Project
 from brabo_app.registry import Adapter, PluginProblem, Registry
 from brabo_app.settings import Settings, real_path
@@ -53,6 +54,12 @@ class Brabo:
         if path not in self._projects:
             self._projects[path] = Project(path, self._wiring)
         return self._projects[path]
+
+    async def projects(self) -> Sequence[Project]:
+        """Every project in the store, by its folder."""
+        store = self._wiring.store
+        folders = [await folder_of(store, stream) for stream in await store.streams(stream_of(""))]
+        return [self.project(folder) for folder in sorted(set(filter(None, folders)))]
 
     async def doctor(self) -> "Sequence[Check]":
         from brabo_app.views.doctor import examine

@@ -6,6 +6,7 @@ from brabo_app.log.codec import Codec
 from brabo_app.log.entries import LogEntry, read_entries
 from brabo_app.log.journal import Journal
 from brabo_core.events import Event
+from brabo_core.flow.events import SessionOpened
 from brabo_core.flow.state import PROJECT_EVENTS, STATE_EVENTS, ProjectState
 from brabo_core.ports.store import Store
 
@@ -17,6 +18,12 @@ _CODEC = Codec(PROJECT_EVENTS)
 
 def stream_of(project: str) -> str:
     return f"project/{project}"
+
+
+async def folder_of(store: Store, stream: str) -> str:
+    """Empty for a project that has only been consulted."""
+    opened = map(_CODEC.decode, await store.read(stream, types=[SessionOpened.type], limit=1))
+    return next((event.folder for event in opened if isinstance(event, SessionOpened)), "")
 
 
 class ProjectLog:

@@ -49,7 +49,7 @@ class Team:
     read_report: ReportReader
     models: ModelPool
     roles: Mapping[str, Role]
-    on_text: OnAgentText | None = None
+    listeners: Sequence[OnAgentText] = ()
     reservations: Reservations = field(factory=Reservations)
 
     @classmethod
@@ -59,7 +59,7 @@ class Team:
         log: ProjectLog,
         places: Places,
         roles: Mapping[str, Role],
-        on_text: OnAgentText | None = None,
+        listeners: Sequence[OnAgentText] = (),
     ) -> Self:
         settings = places.settings
         sandbox = Sandbox(log, places, container.broker(settings.sandbox), container.runner(settings.sandbox))
@@ -77,7 +77,7 @@ class Team:
             container.report_reader(),
             model_pool(container, settings),
             roles,
-            on_text,
+            listeners,
         )
 
     @property
@@ -109,6 +109,10 @@ class Team:
             if refusal.code != "file_not_found":
                 raise
             return None
+
+    def stream(self, agent: str, text: str) -> None:
+        for listener in self.listeners:
+            listener(agent, text)
 
     def hold(self, name: str) -> AbstractAsyncContextManager[None]:
         return self.log.store.hold(f"{self.log.project}/{name}")

@@ -58,7 +58,7 @@ async def take_turn(
         router=None if settings.router is RouterMode.OFF else team.models.router(models[0]),
         router_mode=settings.router,
         menu_floor=menu_floor(seat.agent, correcting=bool(task and task.round > 1)),
-        on_text=team.on_text and functools.partial(team.on_text, seat.agent),
+        on_text=functools.partial(team.stream, seat.agent) if team.listeners else None,
     )
     async with team.log.journal.following(seat.thread, seat.transcript):
         return await run_turn(seat, spec, functools.partial(_opening, seat, prompt))

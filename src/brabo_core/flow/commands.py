@@ -17,6 +17,7 @@ from brabo_core.planning.ids import checked_text, listed
 from brabo_core.planning.infra import ModuleRouting, Route
 from brabo_core.planning.plan import Plan, PlanApproved, checked_plan
 from brabo_core.planning.questions import AUTOPILOT
+from brabo_core.policy.access import Person, needed_to_decide
 from brabo_core.policy.actions import ActionDecided, ActionKind, ActionSettled
 from brabo_core.policy.ledger import BudgetKept, BudgetRaised
 
@@ -46,19 +47,23 @@ def open_session(state: ProjectState, brief: str, folder: str) -> list[Event]:
     return [SessionOpened(brief, folder)]
 
 
-def approve(state: ProjectState, id: str, by: str) -> list[Event]:
+def approve(state: ProjectState, id: str, by: Person) -> list[Event]:
     """Whatever in the inbox takes a yes: the rules, a handoff or an action."""
     if id in open_offers(state):
         return [HandoffAccepted(id)]
-    return [confirm_ready(state)] if id.lower() == READY else decide_action(state, id, True, by)
+    return [confirm_ready(state)] if id.lower() == READY else decide_action(state, id, True, _decider(state, id, by))
 
 
-def deny(state: ProjectState, id: str, reason: str, by: str) -> list[Event]:
+def deny(state: ProjectState, id: str, reason: str, by: Person) -> list[Event]:
     if id.lower() == READY:
         raise Refusal("nothing_pending", 'To change the rules, tell the Creative: `brabo chat creative "TEXT"`.')
     if id in open_offers(state) or is_active(state, id):
         return turn_down(state, id, reason)
-    return decide_action(state, id, False, by, reason)
+    return decide_action(state, id, False, _decider(state, id, by), reason)
+
+
+def _decider(state: ProjectState, id: str, by: Person) -> str:
+    return by.require(needed_to_decide(state.actions.find_pending(id).effect.kind))
 
 
 def confirm_ready(state: ProjectState) -> HandoffAccepted:

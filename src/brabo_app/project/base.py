@@ -1,0 +1,62 @@
+"""What the parts of a project's facade share: its log, its team, and who is asking."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from brabo_app.log.project import ProjectLog, stream_of
+from brabo_app.wiring import Wiring
+from brabo_app.work.places import Places, project_id
+from brabo_core.errors import Refusal
+from brabo_core.events import Event
+from brabo_core.flow.state import ProjectState
+from brabo_core.policy.access import Access, Person, as_person
+
+if TYPE_CHECKING:
+    from brabo_app.work.team import OnAgentText, Team
+
+PERSON = "person"
+By = str | Person
+Rule = Callable[[ProjectState], Sequence[Event]]
+
+
+def developer(by: By) -> str:
+    return as_person(by).require(Access.DEVELOPER)
+
+
+def maintainer(by: By) -> str:
+    return as_person(by).require(Access.MAINTAINER)
+
+
+class ProjectBase:
+    def __init__(self, folder: Path, wiring: Wiring) -> None:
+        self.folder = folder
+        self._wiring = wiring
+        self._log: ProjectLog | None = None
+        self._generation = 1
+        self._listeners: list[OnAgentText] = []
+        """Those who get the replies as they stream, from the turns that this process runs."""
+
+    async def _decide(self, rule: Rule, by: str) -> None:
+        await (await self._open()).write(rule, actor=by)
+
+    def _places(self, log: ProjectLog) -> Places:
+        return Places(log.project, self.folder, self._wiring.settings_after(log.state.run))
+
+    def _team(self, log: ProjectLog) -> "Team":
+        from brabo_app.work.team import Team
+
+        return Team.wire(self._wiring.container, log, self._places(log), self._wiring.roles, self._listeners)
+
+    async def _open(self, *, must_exist: bool = True) -> ProjectLog:
+        store = self._wiring.store
+        for following in itertools.count(self._generation + 1):
+            if not await store.head(stream_of(project_id(self.folder, following))):
+                break
+            self._generation = following
+        if self._log is None or self._log.project != project_id(self.folder, self._generation):
+            self._log = ProjectLog(store, project_id(self.folder, self._generation))
+        if (await self._log.refresh()).session is None and must_exist:
+            raise Refusal("no_project", f'There is no project in {self.folder}; start one with `brabo run "BRIEF"`.')
+        return self._log
