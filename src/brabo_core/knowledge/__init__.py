@@ -1,0 +1,1 @@
+"""What a project knows: search, sources, and what the team learns."""
