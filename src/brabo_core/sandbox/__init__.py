@@ -1,0 +1,1 @@
+"""Where commands run: a sandbox's life, and the runners that join."""
