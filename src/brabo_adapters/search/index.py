@@ -44,9 +44,12 @@ class SqlIndex:
             await self._writer.run(project, partial(stored.replace, project=project, documents=batch, removed=()))
         if not batches or await self._why_no_vectors(project):
             return
-        self._last_failure = ""
+        failure = ""
         for batch in batches:
-            await self._add_vectors(project, [key(project, document.path) for document in batch])
+            failure = await self._add_vectors(project, [key(project, document.path) for document in batch])
+            if failure:
+                break
+        self._last_failure = failure
 
     async def search(self, project: str, query: str, limit: int) -> Results:
         project, query = key(project), query[:MAX_QUERY_CHARACTERS].encode(errors="replace").decode()
@@ -67,8 +70,8 @@ class SqlIndex:
     async def _why_no_vectors(self, project: str) -> str:
         return await self._reader.run(project, lambda db: db.why_no_vectors()) if self._embedder else _NO_EMBEDDER
 
-    async def _add_vectors(self, project: str, documents: Sequence[str]) -> None:
-        """After a failure the embedder is left alone until the next update."""
+    async def _add_vectors(self, project: str, documents: Sequence[str]) -> str:
+        """Returns why it stopped early, if it did."""
         model, write = self._model, partial(self._writer.run, project)
 
         def lacking(db: Database) -> list[vectors.Pending]:
@@ -76,11 +79,11 @@ class SqlIndex:
             return vectors.pending(db, model, documents)
 
         for passages in _slices(await write(lacking), _BATCH_VECTORS):
-            if self._last_failure:
-                return
-            made, self._last_failure = await self._embed([passage.to_embed() for passage in passages])
-            if made:
-                await write(partial(vectors.store, project=project, model=model, passages=passages, vectors=made))
+            made, failure = await self._embed([passage.to_embed() for passage in passages])
+            if failure:
+                return failure
+            await write(partial(vectors.store, project=project, model=model, passages=passages, vectors=made))
+        return ""
 
     async def _meaning(self, project: str, query: str) -> tuple[finding.Meaning | None, str]:
         """The query's vector, or why it has none that can be used."""
