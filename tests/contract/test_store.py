@@ -4,7 +4,11 @@ import pytest
 
 from brabo_adapters.contracts.store import StoreContract
 from brabo_adapters.stores.memory import MemoryStore
+from brabo_adapters.stores.postgres import PostgresStore
 from brabo_adapters.stores.sqlite import SqliteStore
+from support import postgres
+
+postgres_url = postgres.postgres_url
 
 
 class TestMemoryStore(StoreContract):
@@ -16,14 +20,30 @@ class TestMemoryStore(StoreContract):
         return lambda: store
 
 
-class TestSqliteStore(StoreContract):
+class SharedStoreContract(StoreContract):
     @pytest.fixture
-    async def open_store(self, tmp_path):
+    async def open_store(self, url):
         async with AsyncExitStack() as opened:
 
             def open_store():
-                store = SqliteStore(f"sqlite:///{tmp_path}/log.db")
+                store = self.kind(url)
                 opened.push_async_callback(store.aclose)
                 return store
 
             yield open_store
+
+
+class TestSqliteStore(SharedStoreContract):
+    kind = SqliteStore
+
+    @pytest.fixture
+    def url(self, tmp_path):
+        return f"sqlite:///{tmp_path}/log.db"
+
+
+class TestPostgresStore(SharedStoreContract):
+    kind = PostgresStore
+
+    @pytest.fixture
+    def url(self, postgres_url):
+        return postgres_url

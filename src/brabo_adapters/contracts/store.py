@@ -11,7 +11,11 @@ from brabo_core.ports.store import Busy, Conflict, NewRecord, Record, Store
 
 OpenStore = Callable[[], Store]
 
-_AWKWARD = ("a\0b", "a\0c", "a", "A", "a ", "\ud800", "\udfff", "ação 🐆", "'; DROP TABLE x; --", "%_", "1", "01")
+_LONG = "".join(chr(0x4E00 + n * n % 20_011) for n in range(4000))  # too long for an index entry, even compressed
+_AWKWARD = (
+    *("a\0b", "a\0c", "a", "A", "a ", "\ud800", "\udfff", "\ud83d\udc06", "🐆", "ação"),
+    *("'; DROP TABLE x; --", "%_", "\\x00", "1", "01", _LONG + "a", _LONG + "b"),
+)
 
 
 def _record(type: str = "noted", session: str = "s", thread: str = "", data: bytes = b"{}") -> NewRecord:
@@ -146,6 +150,9 @@ class StoreContract(Contract):
             "the empty thread is a filter": (await store.read("log", thread=""), [1, 6]),
             "limit counts matches": (await store.read("log", types=["a"], limit=2), [1, 3]),
             "limit=0 is a limit": (await store.read("log", limit=0), []),
+            "a repeated type counts once": (await store.read("log", types=["c", "c"]), [4]),
+            "a rare type is found within a limit": (await store.read("log", types=["c"], limit=1), [4]),
+            "types combine with no thread": (await store.read("log", types=["b"], thread=""), [6]),
             "filters combine": (await store.read("log", after=3, types=["a"], thread="t"), [5]),
         }
         for rule, (read, expected) in cases.items():
@@ -239,6 +246,20 @@ class StoreContract(Contract):
                 async with other.hold("name"):
                     pytest.fail("a second holder got in while the first was inside")
         assert not await _is_held(other, "name"), "a cancelled waiter leaves nothing held"
+
+    async def test_a_task_may_outlive_the_hold_that_it_began_in(self, open_store: OpenStore) -> None:
+        store, left = open_store(), anyio.Event()
+
+        async def append_later() -> None:
+            await left.wait()
+            await store.append("log", [_record()], expected=1)
+
+        async with store.hold("outer"), store.hold("inner"):
+            await store.append("log", [_record()], expected=0)
+            task = asyncio.create_task(append_later())
+        left.set()
+        await task
+        assert await store.head("log") == 2, "a lock that was given back was not lost, and stops no append"
 
     async def test_a_checkpoint_is_replaced(self, open_store: OpenStore) -> None:
         store = open_store()

@@ -69,3 +69,7 @@ class Wakeups:
         for woken in self._listeners.get(stream, ()):
             if not woken.done():
                 woken.set_result(None)
+
+    def wake_all(self) -> None:
+        for stream in self._listeners:
+            self.wake(stream)

@@ -18,9 +18,8 @@ from queue import Empty, SimpleQueue
 from sqlite3 import Connection
 from typing import Any, NamedTuple, TypeVar
 
-import anyio
-
 from brabo_adapters.stores.sqlite.database import Database, Operation
+from brabo_adapters.stores.unstoppable import Unstoppable, outcome_of
 from brabo_core.ports.store import StoreError
 
 POLL_SECONDS = 0.05
@@ -42,13 +41,6 @@ class _Request(NamedTuple):
     operation: Operation = lambda db: None
 
 
-class _Unstoppable(asyncio.Future[Any]):
-    """A task that is cancelled while it awaits this hears of it only once the future is done."""
-
-    def cancel(self, msg: object = None) -> bool:
-        return False
-
-
 class Worker:
     """The event loop's side. The thread starts at the first request."""
 
@@ -65,9 +57,9 @@ class Worker:
 
     async def write(self, operation: Callable[[Connection], T]) -> T:
         """Return after the commit, even to a cancelled caller."""
-        future: asyncio.Future[T] = _Unstoppable()
+        future: asyncio.Future[T] = Unstoppable()
         self._send(_Request(_Kind.WRITE, future, operation))
-        return await _outcome(future)
+        return await outcome_of(future)
 
     def watch(self, future: asyncio.Future[None]) -> None:
         """Resolve the future when another connection may have written."""
@@ -75,11 +67,11 @@ class Worker:
 
     async def stop(self) -> None:
         if self._requests is not None:
-            future = _Unstoppable()
+            future = Unstoppable()
             self._send(_Request(_Kind.STOP, future))
             self._requests = None
             self._when_dropped.detach()
-            await _outcome(future)
+            await outcome_of(future)
 
     def _send(self, request: _Request) -> None:
         if self._requests is None:
@@ -91,23 +83,6 @@ class Worker:
         elif self._process != os.getpid():
             raise StoreError("store_unavailable", f"The store {self._path} was opened before a fork; open it after.")
         self._requests.put(request)
-
-
-async def _outcome(future: asyncio.Future[T]) -> T:
-    with anyio.CancelScope(shield=True):
-        try:
-            return await future
-        except asyncio.CancelledError as cancelled:
-            # `Task.cancel()` passes through a shield and is delivered once, so it is kept for the next await.
-            future.get_loop().call_soon(_cancel_again, asyncio.current_task(), *cancelled.args[:1])
-    return future.result()
-
-
-def _cancel_again(task: asyncio.Task[Any] | None, message: object = None) -> None:
-    # A timeout whose block has ended meanwhile has withdrawn its request.
-    if task is not None and task.cancelling():
-        task.uncancel()
-        task.cancel(message)
 
 
 class _Server:
