@@ -4,6 +4,7 @@ from support.sandbox import working_bubblewrap
 
 from brabo_adapters.brokers.bubblewrap import BubblewrapBroker
 from brabo_adapters.contracts.broker import BrokerContract
+from brabo_adapters.contracts.broker_base import Host
 from brabo_adapters.contracts.runner import Shell
 from brabo_adapters.runners.local import LocalRunner
 from brabo_core.errors import InfraError
@@ -37,12 +38,16 @@ def host(tmp_path):
     [
         ("test_other_worktrees_are_unseen", "next to its own"),
         ("test_only_the_folder_and_the_home_are_written", "wrote on the host"),
-        ("test_network_none_reaches_only_its_own_servers", "reached a server on the host"),
     ],
 )
 async def test_no_isolation_is_caught(host, check, complaint):
     with pytest.raises(AssertionError, match=complaint):
         await getattr(BrokerContract(), check)(host)
+
+
+async def test_an_open_network_is_caught(host):
+    with pytest.raises(AssertionError, match="reached a server on the host"):
+        await BrokerContract().test_network_none_reaches_only_its_own_servers(host, Host())
 
 
 async def test_a_visible_home_is_caught(host, monkeypatch):

@@ -1,27 +1,25 @@
 """What every sandbox must do: all that a runner does, and keep the host out of reach."""
 
-import socket
-from collections.abc import AsyncIterator
-from functools import partial
 from pathlib import Path
 from shlex import quote
 
-import anyio
 import pytest
 from attrs import evolve
 
-from brabo_adapters.contracts.runner import START_CHILD, CommandChecks, Shell
-from brabo_core.errors import InfraError
+from brabo_adapters.contracts.broker_base import Host
+from brabo_adapters.contracts.broker_lifecycle import LifecycleChecks
+from brabo_adapters.contracts.broker_serving import ServingChecks
+from brabo_adapters.contracts.runner import CommandChecks, Shell
 from brabo_core.ports.broker import Broker, Network, SandboxSpec
-from brabo_core.ports.runner import Command, CommandResult
+from brabo_core.ports.runner import Command
 
 _CONNECT = """
 import socket, sys
 own = socket.create_server(("127.0.0.1", 0))
-for name, port in (("own", own.getsockname()[1]), ("host", int(sys.argv[1]))):
+for name, address in (("own", own.getsockname()), ("host", (sys.argv[1], int(sys.argv[2])))):
     with socket.socket() as client:
         client.settimeout(5)
-        print(name, "unreachable" if client.connect_ex(("127.0.0.1", port)) else "reached")
+        print(name, "unreachable" if client.connect_ex(address) else "reached")
 """
 
 
@@ -31,68 +29,26 @@ def _plant(path: Path) -> str:
     return quote(str(path))
 
 
-class BrokerContract(CommandChecks):
-    """Subclass it and define a `broker` fixture that gives your `Broker`.
+async def _reach(shell: Shell, host: Host) -> str:
+    with host.new_socket() as server:
+        server.bind((host.address, 0))
+        server.listen()
+        return (await shell.run(f"python3 -c {quote(_CONNECT)} {host.address} {server.getsockname()[1]}")).output
 
-    If it has images, also define `image`: the name of one with a shell and `python3`.
+
+class BrokerContract(LifecycleChecks, ServingChecks, CommandChecks):
+    """Subclass it and define a `broker` fixture that gives your `Broker`. Define these too, where they apply:
+
+    - `image`, if it has images: the name of one with a shell and `python3`.
+    - `service_image`, if it has services: the name of one whose own command runs `python3 -c "$PROGRAM"`.
+    - `host`, if a sandbox with egress has a loopback of its own: a `Host` with this machine's address.
     """
-
-    @pytest.fixture
-    def broker(self) -> Broker:
-        self._missing("broker", "the adapter")
-
-    @pytest.fixture
-    def image(self) -> str:
-        return ""
-
-    @pytest.fixture
-    def spec(self, image: str) -> SandboxSpec:
-        return SandboxSpec("contract", image, Network.NONE)
-
-    @pytest.fixture
-    async def shell(self, broker: Broker, spec: SandboxSpec, tmp_path: Path) -> AsyncIterator[Shell]:
-        async def run(command: Command) -> CommandResult:
-            # Started late, so that it finds the variables and files that a check has planted.
-            await broker.start(spec)
-            return await broker.run(spec.name, command)
-
-        yield Shell(run, tmp_path)
-        await broker.stop(spec.name)
-
-    async def test_a_broker_that_works_reports_no_problem(self, broker: Broker) -> None:
-        assert await broker.problem() is None, "problem() must be None on a machine where commands run"
-
-    async def test_no_sandbox_means_no_command(self, broker: Broker, spec: SandboxSpec, shell: Shell) -> None:
-        async def refused(project: str, when: str) -> None:
-            with pytest.raises(InfraError) as caught:
-                await evolve(shell, execute=partial(broker.run, project)).run("touch ran")
-            assert caught.value.code == "no_sandbox", f"expected no_sandbox {when}"
-            assert not (shell.folder / "ran").exists(), f"a command ran {when}"
-
-        await broker.stop(spec.name)
-        await refused(spec.name, "before the start")
-        await broker.start(spec)
-        await refused("another", "for another project")
-        await broker.stop(spec.name)
-        await refused(spec.name, "after the stop")
-
-    async def test_stopping_ends_running_commands(self, broker: Broker, spec: SandboxSpec, shell: Shell) -> None:
-        async def interrupted() -> None:
-            with pytest.raises(InfraError):
-                await shell.run(f"{START_CHILD}; wait")
-
-        with shell.lifeline() as alive:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(interrupted)
-                await shell.started()
-                await broker.stop(spec.name)
-                survived = alive()
-        assert not survived, "stop() must return only when the sandbox's commands have ended"
 
     async def test_a_process_that_detaches_ends_with_the_command(self, shell: Shell) -> None:
         detach = "import os; os.setsid(); open('started', 'w'); os.read(3, 1); os.read(3, 1)"
         with shell.lifeline() as alive:
-            await shell.run(f'python3 -c "{detach}" 3<lifeline & until [ -e started ]; do sleep 0.01; done')
+            daemon = f'env -i "PATH=$PATH" python3 -c "{detach}" 3<lifeline'
+            await shell.run(f"{daemon} & until [ -e started ]; do sleep 0.01; done")
             assert (shell.folder / "started").exists(), "this check needs python3 in the sandbox"
             assert not alive(), "a daemon outlived the command that started it"
 
@@ -106,6 +62,12 @@ class BrokerContract(CommandChecks):
         other = _plant(shell.base / "other" / "file")
         result = await shell.run(f"cat {other} ../other/file; ln -s {other} link; cat link")
         assert "canary" not in result.output, "a command read a folder next to its own"
+
+    async def test_brabos_state_is_unseen(self, broker: Broker, spec: SandboxSpec, inside: Shell) -> None:
+        log = _plant(inside.base / "state" / "log")
+        await broker.start(evolve(spec, hidden=(inside.base / "state",)))
+        result = await inside.run(f"cat {log} /proc/*/root{log}; echo ran")
+        assert result.output.endswith("ran\n") and "canary" not in result.output, "a command read Brabo's state"
 
     async def test_hidden_folders_are_unseen(self, broker: Broker, spec: SandboxSpec, shell: Shell) -> None:
         _plant(shell.folder / "state" / "log")
@@ -127,8 +89,15 @@ class BrokerContract(CommandChecks):
         assert not outside.exists(), "a command wrote on the host, outside its folder and its home"
         assert result.exit_code == 0, "tools need a writable /tmp, private to the sandbox"
 
-    async def test_network_none_reaches_only_its_own_servers(self, shell: Shell) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as server:
-            result = await shell.run(f"python3 -c {quote(_CONNECT)} {server.getsockname()[1]}")
-        assert "own reached" in result.output, "tests start servers, so loopback must work inside a command"
-        assert "host unreachable" in result.output, "Network.NONE reached a server on the host"
+    async def test_network_none_reaches_only_its_own_servers(self, shell: Shell, host: Host) -> None:
+        output = await _reach(shell, host)
+        assert "own reached" in output, "tests start servers, so loopback must work inside a command"
+        assert "host unreachable" in output, "Network.NONE reached a server on the host"
+
+    async def test_egress_lasts_until_it_is_taken_away(
+        self, broker: Broker, spec: SandboxSpec, inside: Shell, host: Host
+    ) -> None:
+        await broker.start(evolve(spec, network=Network.EGRESS))
+        assert "host reached" in await _reach(inside, host), "Network.EGRESS must reach a server outside"
+        await broker.start(spec)
+        assert "host unreachable" in await _reach(inside, host), "a new spec must replace the sandbox"

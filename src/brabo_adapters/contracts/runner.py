@@ -160,6 +160,13 @@ class CommandChecks(Contract):
             assert result == CommandResult(0, "done\n"), "wait for the command, not for its output to close"
             assert not alive(), "a child outlived the command"
 
+    async def test_a_command_may_kill_its_own_group(self, shell: Shell) -> None:
+        for name, code in (("TERM", 143), ("KILL", 137)):
+            with shell.lifeline() as alive:
+                result = await shell.run(f"(trap '' TERM; {START_CHILD}); kill -s {name} 0")
+                assert result.exit_code == code, "scripts clean up with `kill 0`, and that is a result"
+                assert not alive(), "a child outlived the command"
+
     async def test_commands_run_side_by_side(self, shell: Shell) -> None:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(shell.run, "touch started; until [ -e go ]; do sleep 0.01; done; touch met")
@@ -174,9 +181,8 @@ class CommandChecks(Contract):
         assert not (shell.folder / "ran").exists(), "no part of a refused script may run"
 
     async def test_a_missing_folder_is_an_infrastructure_failure(self, shell: Shell) -> None:
-        shell.folder.rmdir()
         with pytest.raises(InfraError):
-            await shell.run("true")
+            await shell.execute(Command("true", shell.folder / "missing", shell.home))
 
 
 class RunnerContract(CommandChecks):

@@ -24,6 +24,8 @@ _PLAIN = CERTIFICATES | {
 }  # fmt: skip
 _SELECTED_VERSION = re.compile(r"(ASDF|MISE)_\w+_VERSION")
 _CREDENTIALS_IN_ADDRESS = re.compile(r"[@?]")
+_PORTABLE = _ADDRESSES | {"TZ", "USER", "LOGNAME"}
+_ON_THE_HOST = re.compile(r"(^|\s)(/|file:)|(^|\s|//)(localhost\b|127\.|\[::1\])")
 
 _UNATTENDED = {
     "TERM": "dumb",
@@ -46,9 +48,25 @@ def host_environment() -> dict[str, str]:
     """What every command gets of this machine. It looks at the disk, so keep the result."""
     env = {name: value for name, value in os.environ.items() if _passes(name.upper(), value)}
     env.update((variable, str(folder)) for variable, folder, _ in installed_managers())
-    env.setdefault("LANG", "C.UTF-8")
     # A relative entry would let a file in the worktree stand in for any command.
     env["PATH"] = os.pathsep.join(dict.fromkeys(e for e in os.get_exec_path() if e.startswith("/")))
+    return _completed(env)
+
+
+def image_environment() -> dict[str, str]:
+    """What still means something in a container, which has its own paths, locales and loopback."""
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if name.upper() in _PORTABLE
+        and _passes(name.upper(), value)
+        and (name.upper() == "NO_PROXY" or not _ON_THE_HOST.search(value))
+    }
+    return _completed(env)
+
+
+def _completed(env: dict[str, str]) -> dict[str, str]:
+    env.setdefault("LANG", "C.UTF-8")
     if any(name.upper() in _PROXIES for name in env):
         # A server that the command itself starts is not behind the proxy.
         direct = (env.get("no_proxy") or env.get("NO_PROXY"), "localhost,127.0.0.1")

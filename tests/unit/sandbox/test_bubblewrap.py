@@ -1,6 +1,5 @@
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from functools import partial
@@ -233,15 +232,6 @@ async def test_tmp_is_new_for_each_command(broker, shell):
     await broker.start(SPEC)
     assert (await shell.run("touch /tmp/left-behind")).exit_code == 0
     assert (await shell.run("test -e /tmp/left-behind")).exit_code == 1
-
-
-async def test_a_new_spec_replaces_the_old(broker, shell):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        connect = f"exec 3<>/dev/tcp/127.0.0.1/{server.getsockname()[1]}"
-        await broker.start(evolve(SPEC, network=Network.EGRESS))
-        assert (await shell.run(connect)).exit_code == 0
-        await broker.start(SPEC)
-        assert (await shell.run(connect)).exit_code == 1
 
 
 async def test_brokers_for_one_project_do_not_disturb_each_other(broker, shell):
