@@ -1,12 +1,12 @@
 from contextlib import AsyncExitStack
 
 import pytest
+from support import postgres
 
 from brabo_adapters.contracts.store import StoreContract
 from brabo_adapters.stores.memory import MemoryStore
 from brabo_adapters.stores.postgres import PostgresStore
 from brabo_adapters.stores.sqlite import SqliteStore
-from support import postgres
 
 postgres_url = postgres.postgres_url
 

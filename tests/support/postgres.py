@@ -6,6 +6,7 @@ server for one test alone, which it may stop or restart.
 The programs are looked for in BRABO_TEST_POSTGRES (a `bin` folder), then on PATH, then where Debian puts them.
 """
 
+import asyncio
 import atexit
 import itertools
 import os
@@ -16,8 +17,10 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -33,7 +36,7 @@ def _programs():
     else:
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         folders = [*map(Path, os.get_exec_path()), *debian]
-    found = next((folder for folder in folders if (folder / "initdb").exists()), None)
+    found = next(((folder / "initdb").resolve().parent for folder in folders if (folder / "initdb").exists()), None)
     return found or absent("PostgreSQL is not installed; set BRABO_TEST_POSTGRES to its bin folder")
 
 
@@ -120,12 +123,14 @@ class Server:
 
 
 def sql(url, statement, values=None):
-    """Run it on a connection of its own, and return its rows."""
+    """Run it on a connection of its own, and return the rows of its last statement."""
     import psycopg
 
     with psycopg.connect(url, autocommit=True) as connection:
         cursor = connection.execute(statement, values)
-        return cursor.fetchall() if cursor.description else []
+        while cursor.nextset():
+            pass
+        return cursor.fetchall() if cursor.description is not None else []
 
 
 @cache
@@ -147,3 +152,47 @@ def postgres_url():
 def postgres_server():
     with Server() as server:
         yield server
+
+
+class Relay:
+    """An async context manager: the way to a test's server, which can lose an answer or go silent."""
+
+    def __init__(self, url):
+        self._target = url
+        self._port = urlsplit(url).port
+        self._links = set()
+        self._marker = None
+        self.silent = False
+        self.answers_lost = 0
+        self.before_cutting = lambda: None
+
+    def lose_answer_with(self, marker):
+        """Cut the connection in place of the next answer that holds these bytes."""
+        self._marker = marker
+
+    async def __aenter__(self):
+        self._server = await asyncio.start_server(self._link, "127.0.0.1", 0)
+        self.url = self._target.replace(f":{self._port}/", f":{self._server.sockets[0].getsockname()[1]}/")
+        return self
+
+    async def __aexit__(self, *_):
+        self._server.close()
+        for writer in self._links:
+            writer.close()
+        await asyncio.sleep(0.01)
+
+    async def _link(self, from_client, to_client):
+        from_server, to_server = await asyncio.open_connection("127.0.0.1", self._port)
+        self._links |= {to_client, to_server}
+        await asyncio.gather(self._pass(from_client, to_server, False), self._pass(from_server, to_client, True))
+
+    async def _pass(self, reader, writer, is_answer):
+        with closing(writer), suppress(ConnectionError):
+            while data := await reader.read(65536):
+                if is_answer and self._marker and self._marker in data:
+                    self._marker = None
+                    self.answers_lost += 1
+                    self.before_cutting()
+                    return
+                if not self.silent:
+                    writer.write(data)

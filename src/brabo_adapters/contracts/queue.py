@@ -54,7 +54,7 @@ class QueueContract(Contract):
         await anyio.sleep(self.pause)
 
     async def test_a_job_waits_for_a_worker(self, queue: Queue) -> None:
-        runs, job = _Runs(), Job("ação 🐆", "a:b", "'; --")
+        runs, job = _Runs(), Job("ação 🐆\0", "a:b %00 \ud83d\udc06", "'; --" * 2000)
         await queue.submit(job)
         async with queue.working(runs):
             await self._settle(lambda: runs.ended)

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 import anyio
 from anyio.abc import TaskGroup
 
+from brabo_adapters.queues.tasks import working_tasks
 from brabo_core.ports.queue import Handler, Job
 
 
@@ -30,18 +31,9 @@ class InProcessQueue:
 
     @asynccontextmanager
     async def working(self, handler: Handler) -> AsyncIterator[None]:
-        try:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self._dispatch, tasks, handler)
-                yield
-                tasks.cancel_scope.cancel()
-        except BaseExceptionGroup as group:
-            failure, *others = group.exceptions
-            for other in others:
-                failure.add_note(f"At the same time: {other!r}")
-        else:
-            return
-        raise failure  # outside the handler, so that it keeps its own context
+        async with working_tasks() as tasks:
+            tasks.start_soon(self._dispatch, tasks, handler)
+            yield
 
     async def aclose(self) -> None:
         """It holds nothing."""
