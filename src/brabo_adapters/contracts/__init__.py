@@ -11,8 +11,10 @@ except ModuleNotFoundError as error:
 
 if TYPE_CHECKING:
     from brabo_adapters.contracts.broker import BrokerContract
+    from brabo_adapters.contracts.embedder import EmbedderContract
     from brabo_adapters.contracts.files import FilesContract
     from brabo_adapters.contracts.git import GitHostContract
+    from brabo_adapters.contracts.index import IndexContract
     from brabo_adapters.contracts.provider import ProviderContract, Subject
     from brabo_adapters.contracts.provider_server import FakeServer, Request, Response
     from brabo_adapters.contracts.provider_wire import ChatCompletionsWire, Said, Wire
@@ -29,8 +31,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "base": (),
     "broker": ("BrokerContract",),
+    "embedder": ("EmbedderContract",),
     "files": ("FilesContract",),
     "git": ("GitHostContract",),
+    "index": ("IndexContract",),
     "provider": ("ProviderContract", "Subject"),
     "provider_server": ("FakeServer", "Request", "Response"),
     "provider_wire": ("ChatCompletionsWire", "Said", "Wire"),
@@ -45,10 +49,10 @@ _HOMES = {
 }
 
 __all__ = [
-    "BrokerContract", "ChatCompletionsWire", "FakeServer", "FilesContract", "GitHostContract", "ProviderContract",
-    "QueueContract", "ReportReaderContract", "RepositoryContract", "Request", "Response", "RouterBackend",
-    "RouterContract", "RunnerContract", "Said", "ScannerContract", "ShellParserContract", "StoreContract", "Subject",
-    "Wire",
+    "BrokerContract", "ChatCompletionsWire", "EmbedderContract", "FakeServer", "FilesContract", "GitHostContract",
+    "IndexContract", "ProviderContract", "QueueContract", "ReportReaderContract", "RepositoryContract", "Request",
+    "Response", "RouterBackend", "RouterContract", "RunnerContract", "Said", "ScannerContract", "ShellParserContract",
+    "StoreContract", "Subject", "Wire",
 ]  # fmt: skip
 
 pytest.register_assert_rewrite(*(f"{__name__}.{module}" for module in _HOMES))

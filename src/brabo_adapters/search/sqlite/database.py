@@ -74,7 +74,8 @@ class SqliteDatabase:
         from brabo_adapters.search.sqlite.matrix import Matrix
 
         which = project, len(vector)
-        matrix = self._matrices[which] = self._matrices.pop(which, None) or Matrix(project, model, len(vector))
+        matrix = self._matrices.pop(which) if which in self._matrices else Matrix(project, model, len(vector))
+        self._matrices[which] = matrix
         if len(self._matrices) > _PROJECTS_IN_MEMORY:
             del self._matrices[next(iter(self._matrices))]
         matrix.catch_up(self)
