@@ -46,9 +46,9 @@ async def background(function, *arguments):
 
 
 @asynccontextmanager
-async def listening(app):
+async def listening(app, **tls):
     """Gives the port. The server keeps its default limits."""
-    config = uvicorn.Config(app, lifespan="off", log_config=None, interface="asgi3", timeout_graceful_shutdown=5)
+    config = uvicorn.Config(app, lifespan="off", log_config=None, interface="asgi3", timeout_graceful_shutdown=5, **tls)
     config.load()
     server = uvicorn.Server(config)
     server.lifespan = config.lifespan_class(config)

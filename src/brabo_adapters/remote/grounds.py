@@ -59,6 +59,14 @@ class Grounds:
     def repository(self) -> RepositoryPaths:
         return RepositoryPaths(self.folder, self.state / "repository.git", self.work / "trees")
 
+    def create(self) -> None:
+        for folder in (self.state, self.work):
+            try:
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            except OSError as error:
+                message = f"{folder} cannot be created ({error.strerror}); choose another BRABO_HOME."
+                raise Refusal("folder_not_usable", message) from error
+
     def record(self) -> None:
         """So that another host's project of the same name is not given this one's history."""
         write_durably(self.state / "folder", str(self.folder))
@@ -82,7 +90,7 @@ class Grounds:
         """None too if that folder is gone, as after a move."""
         try:
             folder = Path((self.state / "folder").read_text(encoding="utf-8"))
-        except FileNotFoundError:
+        except OSError:
             return None
         return folder if (folder / ".git").exists() else None
 

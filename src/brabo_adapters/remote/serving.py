@@ -68,6 +68,7 @@ async def serve(
         raise InfraError("no_sandbox", f"No sandbox: {problem}")
     if mirror:
         LocalMirror(grounds, mirror).destination()
+    grounds.create()
     host = git_host(grounds.repository)
     sandboxes = OwnSandboxes(broker, grounds) if broker else None
     adapters: dict[str, object] = {
