@@ -12,6 +12,8 @@ from brabo_adapters.contracts.files import FilesContract
 from brabo_adapters.contracts.git import GitHostContract
 from brabo_adapters.contracts.repository import RepositoryContract, commit_as_person, deliver
 from brabo_adapters.contracts.runner import RunnerContract
+from brabo_adapters.remote import grounds
+from brabo_core.ports.broker import Network, SandboxSpec
 from brabo_core.ports.repository import RepositoryPaths
 
 
@@ -42,6 +44,13 @@ class TestRemoteRunner(RunnerContract):
 
 
 class TestRemoteBroker(BrokerContract):
+    @pytest.fixture
+    def spec(self, image, tmp_path, monkeypatch):
+        # A runner serves only the layout that Brabo uses, and one check makes a folder under `new`.
+        monkeypatch.setattr(grounds, "_SHELVES", (*grounds._SHELVES, "new"))
+        folders = (tmp_path / "work tree", tmp_path / "homes" / "project")
+        return SandboxSpec("contract", image, Network.NONE, folders=folders)
+
     @pytest.fixture
     async def broker(self, hosting):
         async with hosting.joined(broker=await working_bubblewrap()) as link:

@@ -79,8 +79,13 @@ class Grounds:
             raise outside(path)
         return path
 
-    def place_or_shelf(self, path: Path) -> Path:
-        return path if path.parent == self.work and path.name in _SHELVES else self.place(path)
+    def mount(self, path: Path) -> Path:
+        """What a sandbox may hold. Developers share one with all the worktrees, so none of those is mounted alone."""
+        if path == self.repository.worktrees:
+            return path
+        if self.place(path).parent.name.casefold() == self.repository.worktrees.name and path.parent != self.work:
+            raise outside(path)
+        return path
 
     def place_or_folder(self, path: Path) -> Path:
         return path if path == self.folder else self.place(path)

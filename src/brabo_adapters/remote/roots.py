@@ -5,7 +5,7 @@ from pathlib import Path
 from attrs import frozen
 
 from brabo_adapters.files.confined import is_git, quoted
-from brabo_core.errors import Refusal
+from brabo_core.errors import InfraError
 
 
 @frozen
@@ -34,5 +34,5 @@ def _is_plain(name: str) -> bool:
     return name not in ("", ".", "..") and "/" not in name and name.isprintable() and not is_git(name)
 
 
-def outside(path: Path | str) -> Refusal:
-    return Refusal("outside_runner", f"{quoted(str(path))} is not a place that the runner serves for this.")
+def outside(path: Path | str) -> InfraError:
+    return InfraError("outside_runner", f"{quoted(str(path))} is not a place that the runner serves for this.")

@@ -48,7 +48,7 @@ async def test_the_persons_git_and_all_else_are_out_of_reach(host, link, tmp_pat
             link.runner.run(Command("touch x", path, place)),
             link.runner.run(Command("touch ~/x", place, path)),
         ):
-            await fails("outside_runner", call, Refusal)
+            await fails("outside_runner", call, InfraError)
     await fails("outside_runner", link.runner.run(Command("touch .git/x", host.folder, place)))
     await fails("outside_workspace", link.files.write(host.folder, ".git/hooks/post-merge", b"x"))
     assert sorted(tmp_path.rglob("*")) == before
@@ -56,7 +56,7 @@ async def test_the_persons_git_and_all_else_are_out_of_reach(host, link, tmp_pat
 
 @pytest.mark.parametrize("value", [["state"], ["work", ".."], ["work", "/etc"], ["work", "a/../.."], ["work", ""]])
 def test_a_path_from_the_wire_cannot_leave_its_root(value):
-    with pytest.raises(Refusal):
+    with pytest.raises(InfraError):
         Roots(Path("/folder"), Path("/work")).decode(value)
 
 
@@ -84,7 +84,7 @@ async def test_the_runner_hides_its_own_whatever_the_host_asks(host, monkeypatch
         await link.broker.start(SandboxSpec("dev", "", Network.NONE, hidden=(Path("/"),), folders=(place,)))
         script = f"cat {' '.join(f'{folder}/note' for folder in folders)} 2>/dev/null"
         assert (await link.broker.run("dev", Command(script, place, place))).output == "tools\n"
-        for path in (host.folder, host.work):
+        for path in (host.folder, host.work, host.work / "checkouts", host.work / "trees" / "dev"):
             await fails("outside_runner", link.broker.start(SandboxSpec("dev", "", Network.NONE, folders=(path,))))
 
 
