@@ -51,6 +51,7 @@ class GitHostContract(Contract):
         title, body = '--fix "$(it)" é', "Line one\n\n`two` & <three>"
         pull = await host.open("brabo/a", title, body, "dev-api[bot]")
         assert (pull.title, pull.branch, pull.head) == (title, "brabo/a", head), "Keep what was given."
+        assert pull.author == "dev-api[bot]", "Name the bot, whichever account the host knows it by."
         assert body in pull.body, "The body is text; a host may only add to it."
         assert (pull.state, pull.merge_commit) == (PullRequestState.OPEN, ""), "It starts open and unmerged."
         assert await host.get(pull.number) == pull, "`get` gives what `open` gave."

@@ -15,6 +15,10 @@ from brabo_adapters.git.process import Git
 from brabo_core.errors import InfraError, Refusal
 
 SYSTEM_AUTHOR = "brabo[bot]"
+SYSTEM_EMAIL = "brabo@brabo.invalid"
+"""The committer of every commit that Brabo makes."""
+SEED = "refs/seed"
+"""The commit that Brabo started an empty folder with."""
 
 _SETTINGS = {
     "core.hooksPath": os.devnull,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from brabo_adapters.git.bare import Bare
+from brabo_adapters.git.bare import SEED, Bare
 from brabo_adapters.git.process import Git, printable
 from brabo_core.ports.repository import Advance
 from brabo_core.text import shorten
@@ -93,7 +93,8 @@ class Folder:
             return refused("fetch_failed", fetch.complaint)
         if before and git.is_ancestor(target, before):
             return Advance(before, before)
-        if before and not git.is_ancestor(before, target):
+        diverged = before and not git.is_ancestor(before, target)
+        if diverged and before != self.bare.git.resolve(SEED):
             pull = self.command("pull", "--no-rebase", str(self.bare.path), trunk)
             return refused("diverged", f"The folder's {trunk} has commits that Brabo's lacks; run {pull}.")
         status = (
@@ -108,7 +109,9 @@ class Folder:
             files = shorten(", ".join(repr(printable(entry[3:])) for entry in dirty), 300)
             return refused("dirty_tree", f"Commit or stash the changes to {files}.")
         careful = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures")
-        if (result := git.attempt("merge", "--quiet", *careful, target)).status:
+        # Brabo's own first commit is the only one that ever gives way, to a git host's history.
+        move = ("checkout", "--no-overwrite-ignore", "-B", trunk) if diverged else ("merge", *careful)
+        if (result := git.attempt(*move, "--quiet", target)).status:
             untracked = re.search(r"^error: .*untracked", result.errors, re.IGNORECASE | re.MULTILINE)
             return refused("untracked_conflict" if untracked else "dirty_tree", result.complaint)
         return Advance(before, target)

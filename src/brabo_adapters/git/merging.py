@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from brabo_adapters.git.bare import Bare
 from brabo_adapters.git.process import joined, printable, split
-from brabo_core.errors import InfraError
+from brabo_core.errors import InfraError, Refusal
 from brabo_core.text import shorten
 
 OWN_MARKER = re.compile(r"(<{7,}|>{7,}) (yours|trunk)-0-g[0-9a-f]{40}")
@@ -24,6 +24,13 @@ class Merged(NamedTuple):
     @property
     def listing(self) -> str:
         return shorten(", ".join(repr(printable(path)) for path in self.conflicts), 300)
+
+    def require_clean(self, number: int, trunk: str) -> None:
+        if self.conflicts:
+            raise Refusal(
+                "merge_conflict",
+                f"Pull request #{number} conflicts with {trunk} in {self.listing}; merge that into its branch first.",
+            )
 
 
 def merge(bare: Bare, commit: str, trunk: str) -> Merged:

@@ -18,11 +18,11 @@ class Pulls:
 
     def push(self, branch: str, commit: str) -> None:
         self.bare.require_task_branch(branch)
-        self.bare.move(_pushed(branch), self.bare.known_commit(commit))
+        self.bare.move(pushed(branch), self.bare.known_commit(commit))
 
     def open(self, branch: str, title: str, body: str, author: str) -> PullRequest:
         self.bare.require_task_branch(branch)
-        if not (head := self.bare.git.resolve(_pushed(branch))):
+        if not (head := self.bare.git.resolve(pushed(branch))):
             raise Refusal("unknown_branch", f"{branch} has not been pushed; push it first.")
         pulls = list(self._saved())
         for pull in pulls:
@@ -61,12 +61,7 @@ class Pulls:
         with self.bare.locked("trunk") as bare:
             name, trunk = bare.trunk(), bare.trunk_head()
             merged = merge(bare, head, trunk)
-            if merged.conflicts:
-                raise Refusal(
-                    "merge_conflict",
-                    f"Pull request #{number} conflicts with {name} in {merged.listing}; "
-                    f"merge {name} into its branch first.",
-                )
+            merged.require_clean(number, name)
             message = f"Merge pull request #{number} from {pull.branch}\n\n{pull.title}"
             # Saved while still open, so that after a crash `_load` knows which commit to look for.
             pull = self._save(evolve(pull, merge_commit=bare.commit(merged.tree, (trunk, head), message, by)))
@@ -85,7 +80,7 @@ class Pulls:
     def _with_pushed_head(self, pull: PullRequest) -> PullRequest:
         if pull.state is not PullRequestState.OPEN:
             return pull
-        return evolve(pull, head=self.bare.git.resolve(_pushed(pull.branch)))
+        return evolve(pull, head=self.bare.git.resolve(pushed(pull.branch)))
 
     def _saved(self) -> Iterator[PullRequest]:
         numbers = count(1)
@@ -107,6 +102,6 @@ class Pulls:
         return pull
 
 
-def _pushed(branch: str) -> str:
+def pushed(branch: str) -> str:
     """Apart from the branch itself, so that a commit is in a pull request only once it is pushed."""
     return f"refs/pushed/{branch}"

@@ -1,0 +1,1 @@
+"""Git hosts with a server: GitHub, GitLab and Gitea."""
