@@ -2,6 +2,8 @@
 
 A test module gets the fixtures with `pytest_plugins = ["support.docker"]`. Each pytest process starts one daemon.
 `BRABO_TEST_DOCKERD` names the program `dockerd` if that is not on PATH, as in a folder of unpacked Debian packages.
+
+PYTEST_DONT_REWRITE, since a test module may import it before pytest does.
 """
 
 import ctypes

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from brabo_adapters.contracts.runner import START_CHILD, Shell
-from brabo_adapters.runners.environment import host_environment
+from brabo_adapters.runners.environment import host_environment, image_environment
 from brabo_adapters.runners.local import LocalRunner
 from brabo_adapters.runners.output import Output
 from brabo_adapters.runners.process import MAX_SCRIPT_BYTES
@@ -40,6 +40,23 @@ def shell(tmp_path):
 def test_what_passes_of_the_hosts_environment(monkeypatch, name, value, passes):
     monkeypatch.setenv(name, value)
     assert host_environment().get(name) == (value if passes else None)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "passes"),
+    [
+        ("PIP_INDEX_URL", "https://index.invalid/simple", True),
+        ("PIP_INDEX_URL", "https://me:secret@index.invalid/simple", False),
+        ("PIP_FIND_LINKS", "/srv/wheels", False),
+        ("https_proxy", "http://127.0.0.1:3128", False),
+        ("https_proxy", "localhost:3128", False),
+        ("SSL_CERT_FILE", "/etc/company.pem", False),
+        ("PATH", "/usr/bin", False),
+    ],
+)
+def test_what_passes_into_an_image(monkeypatch, name, value, passes):
+    monkeypatch.setenv(name, value)
+    assert image_environment().get(name) == (value if passes else None)
 
 
 def test_a_proxy_is_not_used_for_the_commands_own_servers(monkeypatch):

@@ -36,20 +36,19 @@ class Execs:
     async def run(self, command: Command) -> CommandResult:
         mark, frames = scripts.new_mark(), Frames()
         identifier = await self._create(scripts.SUPERVISE, mark, command.script, command=command)
+        never_ran = False
         try:
             in_time = await self._attend(identifier, frames, command.timeout)
+            if never_ran := in_time and scripts.STARTED not in frames.stderr.text():
+                raise await self._not_started(frames)
+            code = await self._outcome(identifier, frames) if in_time else None
         finally:
             with anyio.CancelScope(shield=True):
                 # No report means that the supervisor was killed, or the container.
-                intact = _reported(frames) is not None or await self._sweep_or_stop(mark)
-        if scripts.STARTED not in frames.stderr.text() and in_time:
-            raise await self._not_started(frames)
+                intact = never_ran or _reported(frames) is not None or await self._sweep_or_stop(mark)
         if not intact:
             raise sandbox_stopped(self.sandbox)
-        code = _reported(frames)
-        if in_time and code is None and (code := await self._exit_code(identifier)) is None:
-            raise InfraError("docker_unreachable", "The connection to Docker was lost while the command ran.")
-        return CommandResult(code if in_time else None, frames.stdout.text())
+        return CommandResult(code, frames.stdout.text())
 
     async def restart_app(self, command: Command) -> int | None:
         with anyio.move_on_after(APP_STOP_SECONDS):
@@ -119,6 +118,14 @@ class Execs:
             with suppress(InfraError):
                 await Containers(self.engine).stop(self.container)
             return False
+
+    async def _outcome(self, identifier: str, frames: Frames) -> int:
+        if (reported := _reported(frames)) is not None:
+            return reported
+        # The supervisor's own code is 0, unless it was killed along with the command.
+        if killed := await self._exit_code(identifier):
+            return killed
+        raise InfraError("sandbox_stopped", "The connection to Docker was lost while the command ran.")
 
     async def _exit_code(self, identifier: str) -> int | None:
         state: Mapping[str, int | None] | None = await self.engine.call("GET", f"/exec/{identifier}/json", unless=[404])

@@ -55,12 +55,13 @@ SUPERVISE = f"""{_MARKED}
 exec 3<&0 </dev/null
 # A line on the input, or its end when Brabo dies, ends the command.
 (trap '' HUP INT QUIT TERM; read -r _ <&3; sweep; while kill -0 $$; do sweep; done) >/dev/null 2>&1 &
-trap : HUP INT QUIT TERM
+trap : HUP INT PIPE QUIT TERM
 echo {STARTED} >&2
 (launch "$2" 2>&1 3<&-)
 code=$?
 sweep
 echo {ENDED} $code >&2
+exit 0
 """
 
 LAUNCH_APP = f'{_MARKED}\nlaunch "$2" </dev/null >/dev/null 2>&1'
