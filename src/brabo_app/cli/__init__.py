@@ -2,7 +2,7 @@
 
 import click
 
-from brabo_app.cli import deciding, machine, planning, reading, running, talking
+from brabo_app.cli import deciding, machine, planning, reading, running, serving, talking
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -14,6 +14,6 @@ def main() -> None:
     """
 
 
-for _module in (running, reading, deciding, talking, planning, machine):
+for _module in (running, serving, reading, deciding, talking, planning, machine):
     for _command in _module.COMMANDS:
         main.add_command(_command)

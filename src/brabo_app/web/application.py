@@ -1,0 +1,63 @@
+"""The ASGI application."""
+
+from collections.abc import Collection
+from contextlib import AbstractAsyncContextManager
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect
+
+from brabo_app.facade import Brabo
+from brabo_app.web import problems
+from brabo_app.web.api import Api
+from brabo_app.web.events import KEEP_ALIVE_SECONDS, EventStreams
+from brabo_app.web.gate import Authenticate, Folders, Gate
+from brabo_app.web.guard import LOOPBACK, Guard
+from brabo_app.web.lifetime import Lifetime
+from brabo_app.web.runs import Runs
+from brabo_core.errors import BraboError, Refusal
+
+
+class Application(Starlette):
+    """Whatever is added to `routes` is behind the same guard, and begins with `await gate.admit(request, role)`."""
+
+    def __init__(self, gate: Gate, guard: Middleware, keep_alive_seconds: float) -> None:
+        self.gate = gate
+        self.lifetime = Lifetime()
+        self.runs = Runs(self.lifetime)
+        api = Api(gate, self.runs, self.lifetime, EventStreams(gate, self.lifetime, keep_alive_seconds))
+        super().__init__(
+            routes=api.routes,
+            middleware=[guard],
+            exception_handlers=dict.fromkeys((BraboError, HTTPException, ClientDisconnect, Exception), problems.handle),
+            lifespan=lambda _: self.running(),
+        )
+        self.router.redirect_slashes = False
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        """Runs are kept going inside this block, and stopped cleanly at its end.
+
+        A mounted application gets no lifespan event, so its host enters this in its own lifespan.
+        """
+        return self.lifetime.running()
+
+
+def create_app(
+    brabo: Brabo,
+    *,
+    authenticate: Authenticate,
+    projects: Folders,
+    hosts: Collection[str] = LOOPBACK,
+    origins: Collection[str] = (),
+    keep_alive_seconds: float = KEEP_ALIVE_SECONDS,
+) -> Application:
+    """`projects` maps the names that clients use to folders, and is read on each request.
+
+    `hosts` are the names that the server goes by. `origins` are the other sites whose pages may call it.
+    """
+    if not callable(authenticate):
+        raise Refusal("invalid_setting", "authenticate is a function from a request and a project's name to a Person.")
+    if isinstance(hosts, str) or isinstance(origins, str):
+        raise Refusal("invalid_setting", 'hosts and origins are lists, such as hosts=["brabo.example.com"].')
+    return Application(Gate(brabo, authenticate, projects), Middleware(Guard, hosts, origins), keep_alive_seconds)

@@ -1,0 +1,76 @@
+"""Every JSON route. Its arguments and its schemas come from the method's own signature."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from brabo_app.facade import Project
+from brabo_app.web.runs import Runs
+from brabo_core.policy.access import Access
+
+VIEWER, DEVELOPER, MAINTAINER, OWNER = Access
+
+
+class Row(NamedTuple):
+    method: Callable[..., Any]
+    verb: str
+    path: str
+    """Under `/api/projects/{project}`. Other parameters come from the query of a GET, else from a JSON body."""
+    role: Access
+    """The least that may call it. The method may ask for more, by what it is given."""
+
+
+ROUTES = (
+    Row(Runs.start_run, "POST", "/run", DEVELOPER),
+    Row(Runs.run_state, "GET", "/run", VIEWER),
+    Row(Runs.stop_run, "DELETE", "/run", DEVELOPER),
+    Row(Project.retry, "POST", "/retry", DEVELOPER),
+    # Reading
+    Row(Project.status, "GET", "/status", VIEWER),
+    Row(Project.inbox, "GET", "/inbox", VIEWER),
+    Row(Project.backlog, "GET", "/backlog", VIEWER),
+    Row(Project.rules, "GET", "/rules", VIEWER),
+    Row(Project.decisions, "GET", "/decisions", VIEWER),
+    Row(Project.questions, "GET", "/questions", VIEWER),
+    Row(Project.cost, "GET", "/cost", VIEWER),
+    Row(Project.spend_over_time, "GET", "/cost/over-time", VIEWER),
+    Row(Project.context, "GET", "/context", VIEWER),
+    Row(Project.architecture, "GET", "/architecture", VIEWER),
+    Row(Project.history, "GET", "/log", VIEWER),
+    Row(Project.attachment, "GET", "/log/{position}/attachments/{index}", VIEWER),
+    # Planning
+    Row(Project.answer, "POST", "/questions/{question}/answer", DEVELOPER),
+    Row(Project.approve, "POST", "/inbox/{id}/approve", DEVELOPER),
+    Row(Project.deny, "POST", "/inbox/{id}/deny", DEVELOPER),
+    Row(Project.conversation, "GET", "/agents/{agent}/messages", VIEWER),
+    Row(Project.send, "POST", "/agents/{agent}/messages", DEVELOPER),
+    Row(Project.chat, "POST", "/agents/{agent}/chat", DEVELOPER),
+    Row(Project.continue_turn, "POST", "/agents/{agent}/continue", DEVELOPER),
+    Row(Project.stop, "POST", "/agents/{agent}/stop", DEVELOPER),
+    Row(Project.hand_off, "POST", "/agents/{agent}/hand-off", DEVELOPER),
+    Row(Project.consult, "POST", "/agents/{agent}/consult", DEVELOPER),
+    Row(Project.promote_story, "POST", "/stories/{story}/promote", DEVELOPER),
+    Row(Project.edit_story, "PATCH", "/stories/{story}", DEVELOPER),
+    Row(Project.archive_story, "POST", "/stories/{story}/archive", DEVELOPER),
+    Row(Project.rebuild_docs, "POST", "/docs/rebuild", DEVELOPER),
+    # Delivery
+    Row(Project.diff, "GET", "/tasks/{task}/diff", VIEWER),
+    Row(Project.merge, "POST", "/tasks/{task}/merge", MAINTAINER),
+    Row(Project.reject, "POST", "/tasks/{task}/reject", DEVELOPER),
+    Row(Project.unblock, "POST", "/tasks/{task}/unblock", DEVELOPER),
+    Row(Project.cancel, "POST", "/tasks/{task}/cancel", DEVELOPER),
+    # The sandbox
+    Row(Project.set_network, "PUT", "/sandbox/network", MAINTAINER),
+)
+
+# The public methods of `Project` and `Brabo` with no row, and why. A test holds the two lists to the facade.
+LEFT_OUT = {
+    "Project.run": "POST /run keeps it going past the request",
+    "Project.subscribe": "GET /events streams it",
+    "Project.log": "it takes no role, so it would show reasoning; GET /log pages it",
+    "Brabo.project": "it takes a path, and a client only gives a name",
+    "Brabo.projects": "GET /projects lists those that the host names and the caller belongs to",
+    "Brabo.doctor": "about the host's machine, where a project's role means nothing",
+    "Brabo.models": "it uses the host's keys, outside any project",
+    "Brabo.plugins": "about the host's machine",
+    "Brabo.aclose": "the host's to call",
+}
