@@ -170,10 +170,14 @@ def _try_a_container(daemon):
 @contextmanager
 def _archive(data):
     with tarfile.open(fileobj=data, mode="w", dereference=True) as tar:
-        entry = tarfile.TarInfo("tmp")
-        entry.type, entry.mode = tarfile.DIRTYPE, 0o1777
-        tar.addfile(entry)
         yield tar
+        # Some storage drivers make a folder that is only implied unreadable.
+        names = set(tar.getnames())
+        implied = {str(parent) for name in names for parent in Path(name).parents} - names
+        for name in sorted({*implied, "tmp"} - {"."}):
+            entry = tarfile.TarInfo(name)
+            entry.type, entry.mode = tarfile.DIRTYPE, 0o1777 if name == "tmp" else 0o755
+            tar.addfile(entry)
 
 
 def _link(tar, name, target):
