@@ -7,10 +7,12 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect
+from starlette.routing import WebSocketRoute
+from starlette.types import ASGIApp
 
 from brabo_app.facade import Brabo
 from brabo_app.web import problems
-from brabo_app.web.api import Api
+from brabo_app.web.api import PREFIX, Api
 from brabo_app.web.events import KEEP_ALIVE_SECONDS, EventStreams
 from brabo_app.web.gate import Authenticate, Folders, Gate
 from brabo_app.web.guard import LOOPBACK, Guard
@@ -42,6 +44,12 @@ class Application(Starlette):
         """
         return self.lifetime.running()
 
+    def admit_runners(self, endpoint: ASGIApp) -> None:
+        """Serve the runners' WebSocket at `/api/runner`. The endpoint checks their tickets; the hook is not asked."""
+        route = WebSocketRoute(f"{PREFIX}/runner", endpoint)
+        route.app = endpoint  # a plain function would be taken for a Starlette endpoint
+        self.routes.append(route)
+
 
 def create_app(
     brabo: Brabo,
@@ -60,4 +68,6 @@ def create_app(
         raise Refusal("invalid_setting", "authenticate is a function from a request and a project's name to a Person.")
     if isinstance(hosts, str) or isinstance(origins, str):
         raise Refusal("invalid_setting", 'hosts and origins are lists, such as hosts=["brabo.example.com"].')
+    if not keep_alive_seconds > 0:
+        raise Refusal("invalid_setting", "keep_alive_seconds must be above 0.")
     return Application(Gate(brabo, authenticate, projects), Middleware(Guard, hosts, origins), keep_alive_seconds)

@@ -46,9 +46,10 @@ class Gate:
         name = request.path_params["project"]
         if (person := await self._person(request, name)) is None:
             raise _unauthenticated()
-        project = self.project(name)
+        if name not in self._folders:
+            raise Refusal("unknown_project", "There is no project of that name.")
         person.require(role)
-        return Caller(person, name, project)
+        return Caller(person, name, self._brabo.project(self._folders[name]))
 
     async def memberships(self, request: Request) -> AsyncIterator[Membership]:
         """The projects in which the caller has a role. With none, they are refused."""
@@ -59,12 +60,6 @@ class Gate:
                 yield Membership(name, person.name, person.role)
         if not found:
             raise _unauthenticated()
-
-    def project(self, name: str) -> Project:
-        """With no check of the caller: for what carries its own proof, such as a runner's ticket."""
-        if name not in self._folders:
-            raise Refusal("unknown_project", "There is no project of that name.")
-        return self._brabo.project(self._folders[name])
 
     async def _person(self, request: Request, name: str) -> Person | None:
         found = self._authenticate(request, name)

@@ -8,7 +8,7 @@ from starlette.requests import Request
 
 from brabo_app.log.codec import structure
 from brabo_app.tools.hints import Member
-from brabo_app.tools.values import build
+from brabo_app.tools.values import Builder, build, builder_of
 from brabo_app.web.gate import Caller
 from brabo_app.web.guard import allow_attachments
 from brabo_app.web.runs import Runs
@@ -33,6 +33,7 @@ class Operation:
             for name, parameter in inspect.signature(row.method).parameters.items()
             if name not in _NEVER_FROM_A_CLIENT
         ]
+        self._builders = {member.name: _builder(member) for member in members}
         in_path = [member for member in members if f"{{{member.name}}}" in row.path]
         self.path_schema = RequestSchemas().members(in_path, {})
         self.schema = RequestSchemas().members([member for member in members if member not in in_path], {})
@@ -44,7 +45,7 @@ class Operation:
         in_path = {name: request.path_params[name] for name in self.path_schema["properties"]}
         others = self._query(request) if self.row.verb == "GET" else await _body(request)
         given = coerce_arguments(in_path, self.path_schema) | coerce_arguments(others, self.schema)
-        arguments = {name: self._built(name, value) for name, value in given.items()}
+        arguments = {name: build(value, self._builders[name], name) for name, value in given.items()}
         if "by" in self._hints:
             arguments["by"] = caller.person
         if "project" in self._hints:
@@ -52,9 +53,6 @@ class Operation:
         else:
             result = getattr(caller.project, self.name)(**arguments)
         return await result if inspect.isawaitable(result) else result
-
-    def _built(self, name: str, value: Any) -> Any:
-        return build(value, lambda plain: structure(plain, self._hints[name]), name)
 
     def _query(self, request: Request) -> dict[str, Any]:
         """Parameters that are not the method's are left to the host, which may authenticate by one."""
@@ -64,6 +62,11 @@ class Operation:
             for name, schema in self.schema["properties"].items()
             if name in query
         }
+
+
+def _builder(member: Member) -> Builder:
+    """Attachments hold bytes, which travel as they do in the log."""
+    return (lambda plain: structure(plain, member.hint)) if member.name == "attachments" else builder_of(member.hint)
 
 
 def _types(schema: dict[str, Any]) -> list[str | None]:

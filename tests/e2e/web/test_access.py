@@ -6,6 +6,8 @@ import pytest
 from starlette.responses import PlainTextResponse
 from support.team import BRIEF
 from support.web import as_, code, opened, served
+from websockets.asyncio.client import connect
+from websockets.exceptions import InvalidStatus
 
 from brabo_app import Access, Brabo, Refusal
 from brabo_app.web import create_app, guard
@@ -89,6 +91,22 @@ async def test_an_added_page_has_the_same_checks(team):
         assert (await site.api.get(url)).text == "owner in app"
         assert code(await site.api.get(url, headers=as_("viewer"))) == (403, "forbidden")
         assert code(await site.api.get(url, headers={"origin": "null"})) == (403, "foreign_origin")
+
+
+async def test_a_runner_reaches_its_endpoint_with_no_person_and_another_sites_page_does_not(team):
+    async def endpoint(scope, receive, send):
+        await receive()
+        await send({"type": "websocket.accept"})
+        await send({"type": "websocket.send", "text": "Your ticket?"})
+        await receive()
+
+    async with served(team) as site:
+        site.app.admit_runners(endpoint)
+        url = f"{site.url.replace('http', 'ws')}/api/runner"
+        async with connect(url, proxy=None) as socket:
+            assert await socket.recv() == "Your ticket?"
+        with pytest.raises(InvalidStatus, match="403"):
+            await connect(url, proxy=None, origin="https://elsewhere.test")
 
 
 async def test_a_hook_that_gives_a_bare_name_admits_nobody(team):
