@@ -39,10 +39,16 @@ class Embedder:
     def __init__(self):
         self.local = brabo_embedders()["local"](Endpoint(environ=os.environ), "")
         self.real = False
+        self.spent = 0.0
         self.random = np.random.default_rng(0)
 
     async def embed(self, texts):
-        return await self.local.embed(texts) if self.real else self.random.normal(size=(len(texts), 384)).tolist()
+        if not self.real:
+            return self.random.normal(size=(len(texts), 384)).tolist()
+        start = time.perf_counter()
+        vectors = await self.local.embed(texts)
+        self.spent += (time.perf_counter() - start) * 1000
+        return vectors
 
     async def aclose(self):
         pass
@@ -66,7 +72,7 @@ async def milliseconds(call, *arguments):
     return (time.perf_counter() - start) * 1000
 
 
-async def measure(index, documents):
+async def measure(index, documents, embedder):
     print(f"  first search: {await milliseconds(index.search, 'p', 'open a file', 10):.0f} ms")
     for kind, queries in QUERIES.items():
         best = [min([await milliseconds(index.search, "p", q, 10) for _ in range(REPETITIONS)]) for q in queries]
@@ -76,13 +82,16 @@ async def measure(index, documents):
         await index.versions("p")
         await index.update("p", [document])
 
-    changes, searches = [], []
+    changes, own, searches = [], [], []
     for path, _, text in [document for document in documents if 10_000 < len(document.text) < 30_000][::40]:
         middle = text.find("\n", len(text) // 2)
         edited = f"{text[:middle]}\n# A line that is new at {time.time()}.{text[middle:]}"
+        embedder.spent = 0.0
         changes.append(await milliseconds(reindex, Document(path, "2", edited)))
+        own.append(changes[-1] - embedder.spent)
         searches.append(await milliseconds(index.search, "p", "open a file", 10))
     print(f"  one-file change: median {statistics.median(changes):.0f} ms, slowest {max(changes):.0f} ms")
+    print(f"  of which outside the model: median {statistics.median(own):.0f} ms, slowest {max(own):.0f} ms")
     print(f"  the search after it: median {statistics.median(searches):.0f} ms")
 
 
@@ -96,7 +105,7 @@ async def main(url=None):
                 took = await milliseconds(index.update, "p", documents)
                 print(f"{name}: {len(documents)} files indexed in {took / 1000:.0f} s")
                 embedder.real = used is not None
-                await measure(index, documents)
+                await measure(index, documents, embedder)
                 assert bool((await index.search("p", "file", 1)).degraded) == (used is None)
 
 

@@ -10,8 +10,11 @@ from brabo_adapters.search.postgres import schema
 from brabo_core.errors import InfraError
 from brabo_core.knowledge.ranking import MAX_MATCHES, Probe
 
-# Every statement has an index to use, which the planner cannot tell until new rows have been analysed.
-_SETTINGS = "SET enable_seqscan = off; SET jit = off; SET lock_timeout = '60s'"
+_SETTINGS = """
+    SET enable_seqscan = off; -- the planner cannot tell that an index is better until new rows have been analysed
+    SET jit = off; SET max_parallel_workers_per_gather = 0; -- either takes longer to start than a search takes
+    SET lock_timeout = '60s'
+"""
 
 
 class PostgresDatabase:
