@@ -76,7 +76,7 @@ def advance(folder: Folder) -> Advance:
 def may_be_renamed(folder: Folder, name: str) -> bool:
     """Whether the trunk is still only what Brabo gave an empty folder, name and all."""
     bare, seed = folder.bare, folder.bare.git.resolve(SEED)
-    if not seed or bare.read("trunk")["named"] or not folder.is_repository:
+    if not seed or bare.read("trunk")["named"] or not folder.is_repository or not bare.is_branch_name(name):
         return False
     return seed == bare.trunk_head() == folder.git.resolve("HEAD") and folder.head_of(name) in ("", seed)
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import ssl
 import subprocess
 import threading
 from base64 import b64decode
@@ -46,6 +47,18 @@ class Forge(Hosted):
     def __exit__(self, *_):
         self._server.shutdown()
         self._server.server_close()
+
+    def secure(self, folder):
+        """Serve HTTPS instead, and return the certificate's file."""
+        key, certificate = folder / "key.pem", folder / "certificate.pem"
+        subject = ("-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1")
+        command = ["openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048", "-keyout", key, "-out", certificate]
+        subprocess.run([*command, *subject], check=True, capture_output=True)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, key)
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        super().__init__(self.adapter, self.url.replace("http:", "https:"), TOKEN)
+        return certificate
 
     def protect(self, branch="main"):
         (self.store / "protected").write_text(f"refs/heads/{branch}\n")
@@ -116,7 +129,8 @@ class Forge(Hosted):
             return request.status, request.reply, headers[0] if headers else {}
 
     def _route(self, request):
-        if fault := next((each for each in self.faults if each[0] in f"{request.method} {request.path}"), None):
+        request.faulted = next((each for each in self.faults if each[0] in f"{request.method} {request.path}"), None)
+        if fault := request.faulted:
             self.faults.remove(fault)
             return fault[1], fault[3], fault[2]
         if request.path.startswith(repository := f"{self.prefix}/{self.path}.git/"):

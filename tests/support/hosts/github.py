@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from brabo_adapters.hosts.github import GitHub
+from support.hosts.described import check_exchanges
 from support.hosts.forge import Forge
 
 
@@ -23,6 +24,10 @@ class FakeGitHub(Forge):
 
     def __init__(self, folder):
         super().__init__(GitHub, folder, "", "acme/app", "/api/v3/repos/acme/app")
+
+    def __exit__(self, *_):
+        super().__exit__()
+        check_exchanges(self.exchanges)
 
     def repository(self, _):
         flags = {"allow_merge_commit": "merge", "allow_squash_merge": "squash", "allow_rebase_merge": "rebase"}

@@ -128,3 +128,8 @@ async def test_a_huge_diff_is_refused(project, monkeypatch, limit):
     await refused("change_too_large", project.repository.changes(head))
     await refused("change_too_large", project.commit_on("brabo/t1", {"b.csv": "row\n" * 50_000}))
     assert await project.repository.commit("dev", "Nothing was staged", "dev[bot]") == head
+
+
+@pytest.mark.parametrize("id", ["0" * 40, "main", "HEAD:app.txt\n"])
+async def test_content_is_read_only_by_a_listed_id(project, id):
+    await refused("unknown_content", project.repository.contents([id]))
