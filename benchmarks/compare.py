@@ -1,6 +1,7 @@
 """Measure Brabo beside its peers in one run: print the tables of docs/performance.md and draw its chart.
 
 make benchmark
+python benchmarks/compare.py postgres    # only the rows on PostgreSQL, which it starts itself
 """
 
 import json
@@ -11,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from chart import draw
+from stores import own_postgres
 
 HERE = Path(__file__).parent
 PEERS = ["agno", "openai-agents", "pydantic-ai", "langchain"]
@@ -23,6 +25,10 @@ ROWS = [  # label, scenario, durable, factor from milliseconds, target
     ("200 steps on SQLite, ms a step", "loop200", True, 1, 6),
     ("Streaming, µs a chunk", "stream", False, 1000, 3),
     ("200 runs at once, ms a step", "fanout", False, 1, 2.5),
+]
+POSTGRES_ROWS = [  # label, scenario, target
+    ("20 steps on PostgreSQL, ms a step", "loop20", None),
+    ("200 steps on PostgreSQL, ms a step", "loop200", 4),
 ]
 IMPORTS = {
     # Brabo loads its provider on construction, so that is counted too. The peers are only imported.
@@ -83,6 +89,13 @@ def compare(url, scratch):
     draw(charted, HERE.parent / "docs" / "performance.svg")
 
 
+def on_postgres(url):
+    with own_postgres() as server:
+        for label, scenario, target in POSTGRES_ROWS:
+            runs = {name: measure(url, name, scenario, server.new_database()) for name in ["brabo", *DURABLE_PEERS]}
+            print_row(label, {name: run["cpu_ms_per_unit"] for name, run in runs.items()}, target)
+
+
 def faults(url, scratch):
     print("\n| Fault | Model calls | Tool runs | Ending |\n|---|---|---|---|")
     measure(url, "brabo", "crash", db := f"{scratch}/crash.db")
@@ -97,7 +110,10 @@ def main():
     with subprocess.Popen(server, stdout=subprocess.PIPE, text=True) as mock, tempfile.TemporaryDirectory() as scratch:
         try:
             url = mock.stdout.readline().strip()
+            if sys.argv[1:] == ["postgres"]:
+                return on_postgres(url)
             compare(url, scratch)
+            on_postgres(url)
             faults(url, scratch)
         finally:
             mock.terminate()

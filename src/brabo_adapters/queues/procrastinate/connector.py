@@ -34,7 +34,8 @@ def queue_schema() -> Schema:
 
 class Connector(BaseAsyncConnector):
     def __init__(self, options: Options) -> None:
-        self.database = Database(options, queue_schema())
+        # A fetch that sorts compares every waiting job with every other; one that walks the index stops at the first.
+        self.database = Database(options, queue_schema(), enable_sort="off")
         self.notifications = 0
         self._listener = Listener(self.database, CHANNEL)
 

@@ -5,6 +5,7 @@ Everything here runs on the background loop.
 """
 
 import asyncio
+import json
 import math
 import os
 import socket
@@ -23,17 +24,11 @@ from brabo_core.ports.store import StoreError
 Values = Sequence[object] | Mapping[str, object] | None
 
 _SET_UP = """
-    SELECT set_config(name, value, false) FROM (VALUES
-        ('search_path', %(schema)s),
-        ('default_transaction_isolation', 'read committed'),
-        ('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on')),
-        ('statement_timeout', %(statement)s),
-        ('idle_in_transaction_session_timeout', %(lease)s), -- only a migration has one, and it may be paused
-        ('enable_seqscan', 'off'), -- a plan is kept, and may have been made while its table was empty
-        ('jit', 'off')
-    ) AS settings (name, value)
+    SELECT set_config(key, value, false) FROM json_each_text(%s)
+    UNION ALL SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
-_LEAST_STATEMENT_SECONDS = 2.0
+_LEAST_SECONDS = 2.0
+"""For a statement on a busy machine, however short the URL's times."""
 
 
 def pauses() -> Iterator[float]:
@@ -44,12 +39,22 @@ def pauses() -> Iterator[float]:
 
 
 class Database:
-    def __init__(self, options: Options, schema: Schema) -> None:
+    def __init__(self, options: Options, schema: Schema, **settings: str) -> None:
         self.options = options
         self.schema = schema
         self.last_outage = -math.inf
         """When a connection last failed, on the monotonic clock."""
-        self._statement_seconds = max(options.retry_seconds, _LEAST_STATEMENT_SECONDS)
+        self._statement_seconds = max(options.retry_seconds, _LEAST_SECONDS)
+        self._settings = {
+            "search_path": schema.name,
+            "default_transaction_isolation": "read committed",
+            "statement_timeout": math.ceil(1000 * self._statement_seconds),
+            # Only a migration has a transaction to leave idle, and its process may be paused.
+            "idle_in_transaction_session_timeout": math.ceil(1000 * max(options.lease_seconds, _LEAST_SECONDS)),
+            "enable_seqscan": "off",  # a plan is kept, and may have been made while its table was empty
+            "jit": "off",
+            **settings,
+        }
         self._slots = asyncio.Semaphore(options.pool_size)
         self._idle: list[Connection] = []
         self._process: int | None = None
@@ -67,6 +72,8 @@ class Database:
                     return await self._attempt(statement, values, row_factory, deadline)
             except psycopg.Error as error:
                 failure, passing = store_error(error), may_pass(error)
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError  # psycopg drops it if the connection fails while it cancels
             if passing:
                 self.last_outage = time.monotonic()
                 await self._close_idle()  # they have most likely gone the same way
@@ -76,11 +83,9 @@ class Database:
 
     async def connect(self) -> Connection:
         connection = await psycopg.AsyncConnection.connect(self.options.conninfo, autocommit=True)
-        seconds = {"statement": self._statement_seconds, "lease": self.options.lease_seconds}
-        settings = {name: str(math.ceil(1000 * value)) for name, value in seconds.items()}
         try:
             with self.bounded(connection):
-                await connection.execute(_SET_UP, {"schema": self.schema.name, **settings})
+                await connection.execute(_SET_UP, [json.dumps(self._settings)])
                 await self.schema.migrate(connection)
         except BaseException:
             await connection.close()
