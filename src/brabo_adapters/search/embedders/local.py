@@ -1,5 +1,6 @@
 """A model on this machine, through fastembed. It is downloaded from Hugging Face at its first use."""
 
+import os
 import threading
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -59,4 +60,5 @@ def _load(name: str, folder: str) -> "TextEmbedding":
             dim=384,
             model_file="onnx/model_quantized.onnx",
         )
-    return TextEmbedding(name, cache_dir=folder)
+    # The runtime's threads spin while they wait for each other, so taking every core is slower when others are busy.
+    return TextEmbedding(name, cache_dir=folder, threads=min(max((os.cpu_count() or 1) // 2, 1), 4))
