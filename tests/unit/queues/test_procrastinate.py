@@ -204,18 +204,24 @@ async def test_a_job_whose_fetch_went_unanswered_still_runs(connect, postgres_ur
 
 
 @pytest.mark.parametrize("retry_seconds", [0.1, 30])
-async def test_an_outage_longer_than_the_lease_costs_no_worker_its_job(connect, postgres_server, retry_seconds):
-    url, runs = f"{postgres_server.url()}{QUICK}&retry_seconds={retry_seconds}", Runs(gated=True)
-    first, second = connect(url), connect(url)
-    async with first.working(runs), second.working(runs):
-        await first.submit(JOB)
-        await until(lambda: runs)
+async def test_an_outage_longer_than_the_lease_costs_no_worker_its_job(
+    connect, postgres_server, start_program, retry_seconds
+):
+    url = f"{postgres_server.url()}?lease_seconds=2&heartbeat_seconds=0.1&retry_seconds={retry_seconds}"
+    queue, runs, later = connect(url), Runs(), Job("project", "later")
+    await queue.submit(JOB)
+    worker = await start_program(PREAMBLE, WORKER, f"{url}&concurrency=1")
+    assert await worker.line() == "started turn"
+    async with queue.working(runs):
+        await until(lambda: len(sql(postgres_server.url(), "SELECT FROM brabo_queue.procrastinate_workers")) == 2)
         await asyncio.to_thread(postgres_server.stop, crash=True)
-        await anyio.sleep(1.1)
+        await anyio.sleep(2)
+        worker.signal(signal.SIGSTOP)  # so that an old rival and a new one are sure to be back first
         await asyncio.to_thread(postgres_server.start)
         async with connect(url).working(runs):
-            await anyio.sleep(1.3)
-            await second.submit(later := Job("project", "later"))
-            runs.gate.set()
-            await until(lambda: not statuses(postgres_server.url()))
-    assert runs == [JOB, later]
+            await anyio.sleep(0.4)
+            worker.signal(signal.SIGCONT)
+            await anyio.sleep(2)
+        await queue.submit(later)
+        await until(lambda: later in runs)
+    assert runs == [later]
