@@ -13,7 +13,7 @@ from brabo_adapters.stores.memory import MemoryStore
 from brabo_adapters.stores.postgres import PostgresStore, schema
 from brabo_adapters.stores.postgres.options import parse
 from brabo_core.errors import Refusal
-from brabo_core.ports.store import NewRecord, Record, StoreError
+from brabo_core.ports.store import Conflict, NewRecord, Record, StoreError
 
 pytestmark = pytest.mark.anyio
 
@@ -88,6 +88,16 @@ async def test_commits_are_synced_whatever_the_default(connect, postgres_url):
     sql(postgres_url, "ALTER TABLE brabo.records ADD synced text DEFAULT current_setting('synchronous_commit')")
     await store.append("log", [NOTE], expected=0)
     assert sql(postgres_url, "SELECT synced FROM brabo.records") == [("on",)]
+
+
+async def test_the_databases_encoding_does_not_matter(connect, postgres_server):
+    for encoding in ("sql_ascii", "latin1"):
+        sql(postgres_server.url(), f"CREATE DATABASE {encoding} ENCODING {encoding} TEMPLATE template0")
+        store = connect(postgres_server.url(encoding))
+        await store.append("🐆", [NOTE], expected=0)
+        with pytest.raises(Conflict):
+            await store.append("🐆", [NOTE], expected=0)
+        assert await store.streams() == ["🐆"]
 
 
 async def test_version_1_is_still_read_and_written(connect, postgres_url):

@@ -46,6 +46,7 @@ class Database:
         """When a connection last failed, on the monotonic clock."""
         self._statement_seconds = max(options.retry_seconds, _LEAST_SECONDS)
         self._settings = {
+            "client_encoding": "UTF8",  # or a SQL_ASCII database answers in bytes
             "search_path": schema.name,
             "default_transaction_isolation": "read committed",
             "statement_timeout": math.ceil(1000 * self._statement_seconds),
