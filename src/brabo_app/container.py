@@ -1,6 +1,5 @@
 """The composition root. A host replaces any part: `brabo.container.store.override(my_store)`."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from dependency_injector import containers, providers
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     from brabo_core.ports.reports import ReportReader
     from brabo_core.ports.repository import Repository, RepositoryPaths
     from brabo_core.ports.runner import Runner
-    from brabo_core.ports.scanner import Scanner
     from brabo_core.ports.shell import ShellParser
 
 # Each imports its adapter when first asked, so that a command that only reads the log starts quickly.
@@ -36,10 +34,6 @@ def _broker(registry: Registry, name: str) -> "Broker | None":
 def _is_runner(registry: Registry, name: str) -> bool:
     plugins = registry.plugins
     return not plugins.find("broker", name) and bool(plugins.find("runner", name) or name in plugins.names("runner"))
-
-
-def _scanners(registry: Registry, names: Sequence[str]) -> "list[Scanner]":
-    return [_plugin(registry, "scanner", name) for name in names]
 
 
 def _repository(paths: "RepositoryPaths") -> "Repository":
@@ -73,13 +67,12 @@ class Container(containers.DeclarativeContainer):
     store = providers.Callable(Registry.shared_store, registry, settings.provided.store_url)
     queue = providers.Factory(_plugin, registry, "queue", settings.provided.queue, settings.provided.store_url)
     files = providers.Singleton(_files)
-    scanners = providers.Singleton(_scanners, registry, settings.provided.scanners)
     shell_parser = providers.Callable(_shell_parser)
     report_reader = providers.Callable(_report_reader)
 
-    # These take the project's `RepositoryPaths`.
-    repository = providers.Factory(_repository)
-    git_host = providers.Factory(_plugin, registry, "git_host", settings.provided.git_host)
+    repository = providers.Factory(_repository)  # takes the project's `RepositoryPaths`
+    git_host = providers.Factory(_plugin, registry, "git_host")  # takes its name, those paths and a `Remote`
+    scanner = providers.Factory(_plugin, registry, "scanner")  # takes its name
 
     # These take the project's `sandbox` setting, which names one or the other.
     broker = providers.Factory(_broker, registry)

@@ -1,13 +1,14 @@
 """The team's facade. The command line calls nothing else."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import anyio
 
-from brabo_app.log.project import folder_of, stream_of
+from brabo_app.log.project import CODEC, ProjectLog, folder_of, stream_of
 from brabo_app.project import Project
 from brabo_app.registry import Adapter, PluginProblem, Registry
 from brabo_app.settings import Settings, real_path
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from brabo_app.container import Container
     from brabo_app.roles.role import Role
     from brabo_app.views.doctor import Check
+    from brabo_app.work.team import Team
+    from brabo_core.ports.remote import AsgiApp
 
 __all__ = ["Brabo", "Project"]
 
@@ -61,6 +64,53 @@ class Brabo:
         folders = [await folder_of(store, stream) for stream in await store.streams(stream_of(""))]
         return [self.project(folder) for folder in sorted(set(filter(None, folders)))]
 
+    async def import_project(self, lines: Iterable[bytes]) -> Project:
+        """From the lines of `Project.export`. Importing the same again changes nothing."""
+        from brabo_app.log import archive
+
+        store = self._wiring.store
+        return self.project(await folder_of(store, (await archive.restore(store, lines, CODEC))[-1]))
+
+    async def work(self, *, on_ready: Callable[[], object] = lambda: None) -> None:
+        """Be a worker until cancelled: run the jobs of every project on the shared queue."""
+        from brabo_app.work.worker import Worker
+
+        queue = self.container.queue()
+        try:
+            await Worker(self._wiring.store, queue, self._team_of).work(on_ready)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await queue.aclose()
+
+    @cached_property
+    def runner_endpoint(self) -> "AsgiApp":
+        """The ASGI WebSocket application that runners dial. A ticket is its only credential."""
+        from brabo_app.work.decisions import finish
+        from brabo_app.work.runners import Doorman
+
+        async def catch_up(log: ProjectLog) -> None:
+            if folder := await folder_of(log.store, log.journal.stream):
+                await finish(self._team_of(Path(folder), log))
+
+        doorman = Doorman(lambda: self._wiring.store, catch_up)
+        return self._wiring.registry.runner_hub.endpoint(doorman.admit, doorman.on_join, doorman.on_leave)
+
+    async def serve_runner(
+        self,
+        url: str,
+        ticket: str,
+        folder: str | os.PathLike[str] = ".",
+        *,
+        terminal: bool = False,
+        mirror: Path | None = None,
+        on_status: Callable[[str], object] = lambda _: None,
+    ) -> None:
+        """Be a project's runner until cancelled, with this machine's own sandbox and git host settings."""
+        from brabo_app.work.runners import serve_runner
+
+        options = {"terminal": terminal, "mirror": mirror, "on_status": on_status}
+        await serve_runner(self.container, url, ticket.strip(), real_path(folder), options)
+
     async def doctor(self) -> "Sequence[Check]":
         from brabo_app.views.doctor import examine
 
@@ -87,6 +137,9 @@ class Brabo:
     def plugins(self) -> tuple[Sequence[Adapter], Sequence[PluginProblem]]:
         """Every adapter on offer, and every plugin that failed to load or repeats a name."""
         return self._wiring.registry.plugins.survey()
+
+    def _team_of(self, folder: Path, log: ProjectLog) -> "Team":
+        return self.project(folder)._team(log)
 
     async def aclose(self) -> None:
         with anyio.CancelScope(shield=True):

@@ -4,8 +4,9 @@ It is apart from the container so that one `Agent` imports nothing of the team.
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from brabo_adapters.plugins import Adapter, PluginProblem, Plugins
@@ -15,6 +16,7 @@ from brabo_core.ports.llm import Endpoint, ModelInfo, Provider
 from brabo_core.ports.store import Store
 
 if TYPE_CHECKING:
+    from brabo_core.ports.remote import RunnerHub
     from brabo_core.ports.router import Router
     from brabo_core.ports.tool_server import ServerCommand, ServerUrl, ToolServer
     from brabo_core.ports.tracer import Tracer
@@ -89,6 +91,18 @@ class Registry:
     async def aclose(self) -> None:
         for store in self._shared.values():
             await store.aclose()
+
+    @cached_property
+    def runner_hub(self) -> "RunnerHub":
+        from brabo_adapters.remote.hub import WebSocketHub
+
+        return WebSocketHub()
+
+    @property
+    def serve_runner(self) -> Callable[..., Awaitable[None]]:
+        from brabo_adapters.remote.serving import serve
+
+        return serve
 
     def tracer(self, tracer_provider: object) -> "Tracer":
         with _needs_extra("otel", "Tracing"):

@@ -11,6 +11,8 @@ from typing import Any
 
 from attrs import field, fields_dict, frozen
 
+from brabo_core.delivery.blocks import RESUME_DELAYS
+from brabo_core.delivery.claims import Parallelism
 from brabo_core.errors import Refusal
 from brabo_core.flow.events import RunStarted
 from brabo_core.models.cost import MILLION, Price, to_micros
@@ -20,7 +22,10 @@ from brabo_core.ports.llm import ModelInfo
 from brabo_core.turn.language import check_language
 
 SETTINGS_FILE = "brabo.toml"
-_FROM_ENVIRONMENT = ("model", "base_url", "store", "sandbox", "language")
+_REMEMBERED = ("model", "base_url", "agent_models", "sandbox", "trunk", "language", "git_host", "git_remote")
+_SWITCHES = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
+MAX_PARALLEL = 64
+AUTO = "auto"
 
 Layer = Mapping[str, Any]
 
@@ -57,10 +62,18 @@ class Settings:
     router: RouterMode = RouterMode.AUTO
     language: str = ""
     trunk: str = ""
-    sandbox: str = "bubblewrap"
+    sandbox: str = AUTO
     git_host: str = "local"
+    git_remote: str = ""
+    git_token: str = field(default="", repr=False)
+    host_poll_seconds: float = 15.0
     queue: str = "in-process"
     scanners: tuple[str, ...] = ("secrets",)
+    commit_scanners: tuple[str, ...] = ("secrets",)
+    max_developers: int = Parallelism().developers
+    max_reviews: int = Parallelism().reviews
+    resume_delays: tuple[float, ...] = RESUME_DELAYS
+    no_model_developer: bool = False
     budget_usd: float | None = None
     session_budget_usd: float | None = None
     task_budget_usd: float | None = None
@@ -69,10 +82,22 @@ class Settings:
     suite_timeout: float = 900.0
 
     def __attrs_post_init__(self) -> None:
-        amounts = {name: getattr(self, name) for name in fields_dict(Settings) if name.endswith(("t_usd", "_timeout"))}
+        amounts = {
+            name: getattr(self, name)
+            for name in fields_dict(Settings)
+            if name.endswith(("t_usd", "_timeout", "_seconds"))
+        }
+        amounts |= {f"resume_delays[{at}]": delay for at, delay in enumerate(self.resume_delays)}
         for name, amount in (amounts | self.area_budgets_usd).items():
             if amount is not None and not 1 / MILLION <= amount < math.inf:
                 raise Refusal("invalid_setting", f"{name} must be a number above 0, not {amount}.")
+        for name in ("max_developers", "max_reviews"):
+            if not 1 <= getattr(self, name) <= MAX_PARALLEL:
+                raise Refusal("invalid_setting", f"{name} must be from 1 to {MAX_PARALLEL}.")
+        if not self.scanners:
+            raise Refusal("invalid_setting", "scanners must name at least one: SecOps passes nothing unscanned.")
+        if re.match(r"(?i)https?://[^/]*@", self.git_remote):
+            raise Refusal("invalid_setting", "git_remote is kept in the log, so no credential may be in it.")
         if unknown := self.area_budgets_usd.keys() - set(AREAS):
             raise Refusal("invalid_setting", f"{min(unknown)!r} is not an area; the areas are {', '.join(AREAS)}.")
         for name, model in self.models.items():
@@ -108,13 +133,15 @@ class Settings:
 
     def as_run(self, *, auto: bool) -> RunStarted:
         choices = (self.model, self.sandbox, self.base_url, self.agent_models, self.trunk, self.language)
-        return RunStarted(*choices, self.budgets, auto)
+        delivery = (self.git_host, self.git_remote, Parallelism(self.max_developers, self.max_reviews))
+        return RunStarted(*choices, self.budgets, auto, *delivery, self.no_model_developer)
 
 
 def load_settings(given: Layer, environ: Mapping[str, str], last_run: RunStarted | None = None) -> Settings:
     """Only the person's own files are read: nothing in a project's repository can change a setting."""
     home = real_path(given.get("home") or environ.get("BRABO_HOME") or _default_home())
-    from_environment = {name: value for name in _FROM_ENVIRONMENT if (value := environ.get(f"BRABO_{name.upper()}"))}
+    variables = ((name, environ.get(f"BRABO_{name.upper()}")) for name in fields_dict(Settings))
+    from_environment = {name: _from_text(name, text) for name, text in variables if text}
     layers = (_read_file(home / SETTINGS_FILE), from_environment, _remembered(last_run), given, {"home": home})
     merged = functools.reduce(_overlay, layers)
     if unknown := merged.keys() - fields_dict(Settings).keys():
@@ -132,8 +159,22 @@ def real_path(path: str | os.PathLike[str]) -> Path:
 def _overlay(lower: Layer, higher: Layer) -> Layer:
     """A URL or a key belongs to the provider that it was given for."""
     before, after = (str(layer.get("model", "")).partition(":")[0] for layer in (lower, higher))
-    dropped = ("base_url", "api_key") if before and after and before != after else ()
+    dropped: tuple[str, ...] = ("base_url", "api_key") if before and after and before != after else ()
+    moved = lower.get("git_host", "local") not in ("local", higher.get("git_host", lower.get("git_host")))
+    dropped += ("git_remote", "git_token") if moved else ()
     return {**{name: value for name, value in lower.items() if name not in dropped}, **higher}
+
+
+def _from_text(name: str, text: str) -> Any:
+    """A switch is true or false; a list or a table is written as in the settings file."""
+    hint = fields_dict(Settings)[name].type
+    if hint in (str, Path, RouterMode):
+        return text
+    try:
+        return _SWITCHES[text.strip().lower()] if hint is bool else tomllib.loads(f"value = {text}")["value"]
+    except (KeyError, ValueError):
+        takes = "true or false" if hint is bool else 'a TOML value, such as 5, ["a", "b"] or {dev = 2}'
+        raise Refusal("invalid_setting", f"BRABO_{name.upper()} takes {takes}, not {text!r}.") from None
 
 
 def _default_home() -> Path:
@@ -160,7 +201,7 @@ def _remembered(run: RunStarted | None) -> Layer:
         "task_budget_usd": run.budgets.task,
     }
     kept = {
-        **{name: getattr(run, name) for name in ("model", "base_url", "agent_models", "sandbox", "trunk", "language")},
+        **{name: getattr(run, name) for name in _REMEMBERED},
         **{name: cap and cap / MILLION for name, cap in caps.items()},
         "area_budgets_usd": {area: cap / MILLION for area, cap in run.budgets.areas.items()},
     }

@@ -10,6 +10,7 @@ from collections import defaultdict
 import anyio.from_thread
 
 from brabo_adapters.brokers.bubblewrap import BubblewrapBroker
+from brabo_adapters.git.local_host import LocalGitHost
 from brabo_app import Brabo
 from brabo_app.testing import ModelServer, Say, call
 from brabo_app.work.places import Places, project_id
@@ -18,6 +19,7 @@ from support import absent
 BRIEF = "Count things."
 TESTS = "python3 -m unittest discover"
 MODEL = "openai-compatible:scripted"
+_WORKERS = {"QA": "qa", "test planner": "strategy", "performance and security reviewer": "specialist"}
 _ROLES = {
     "write the CI workflow": "infra-workflows",
     "Creative": "creative",
@@ -64,6 +66,12 @@ def work(*calls, summary="Done."):
     return [Say(*calls, call("terminal", command="true")), Say(call("report_done", summary=summary))]
 
 
+def approval(request):
+    rules = re.findall(r"R\d+", "".join(re.findall(r"Its rules: .*", request["messages"][1]["content"])))
+    coverage = [{"rule_id": id, "evidence": "test_it"} for id in rules]
+    return Say(call("emit_qa_verdict", verdict="approved", summary="Fine.", coverage=coverage))
+
+
 def rejection(item="Test the empty case."):
     return Say(call("emit_qa_verdict", verdict="changes_requested", summary="Not yet.", items=[item]))
 
@@ -79,7 +87,8 @@ def who_asks(request):
     role = system.partition(".")[0]
     if planner := next((name for title, name in _ROLES.items() if title in role), None):
         return planner
-    return f"{'qa' if 'QA' in role else 'dev'} {re.search(r'T[0-9]+', first)[0]}"
+    worker = next((name for title, name in _WORKERS.items() if title in role), "dev")
+    return f"{worker} {re.search(r'T[0-9]+', first)[0]}"
 
 
 class Team:
@@ -89,7 +98,7 @@ class Team:
         self.depends = {}
         self.setup, self.tests, self.network = "", TESTS, "none"
         self.says = defaultdict(list)
-        """By `creative`, `dev T1`, `qa T1`…: replies, or functions of the request, used before the plain ones."""
+        """By `creative`, `dev T1`, `qa T1`, `strategy T1`, `specialist T1`…: replies or functions, used first."""
         self.server = ModelServer(self._respond)
         self.settings = {"model": MODEL, "base_url": self.server.url, "home": self.home}
         self._brabo = None
@@ -105,6 +114,10 @@ class Team:
     @property
     def places(self):
         return Places(project_id(self.folder, 1), self.folder, Brabo(home=self.home).settings)
+
+    @property
+    def host(self):
+        return LocalGitHost(self.places.repository)
 
     async def restart(self, **settings):
         """As a new process would find it."""
@@ -177,7 +190,12 @@ class Team:
     def architecture(self):
         names = list(dict.fromkeys(self.tasks.values()))
         modules = [
-            {"name": name, "responsibility": "Counts.", "stack": "Python", "depends_on": self.depends.get(name, [])}
+            {
+                "name": name,
+                "responsibility": "Counts.",
+                "stack": "Python, no dependencies",
+                "depends_on": self.depends.get(name, []),
+            }
             for name in names
         ]
         contracts = [
@@ -201,12 +219,16 @@ class Team:
             return said(request) if callable(said) else said
         role, _, task = who.partition(" ")
         if role == "qa":
-            return Say(call("emit_qa_verdict", verdict="approved", summary="Fine."))
+            return approval(request)
+        if role == "strategy":
+            return Say(call("emit_test_plan", checks=["Count nothing, and get 0."]))
+        if role == "specialist":
+            return Say(call("emit_performance_security_verdict", verdict="approved", summary="Safe enough."))
         last = str(messages[-1]["content"])
         if role == "dev":
             reports = messages[-1]["role"] == "tool" and not re.search("interrupted|no command has exited", last)
             return work(passing_test(task, f"pass  # after {len(messages)}"))[reports]
-        if role == "dev-lead":
+        if role == "dev-lead" and not re.search("has blocked|has stalled", str(messages[-2:])):
             return Say(self.plan())
         has_spoken = any(message["role"] == "assistant" for message in messages) and "was interrupted" not in last
         if role not in ("creative", "po", "architect") or has_spoken:

@@ -31,6 +31,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "base": (),
     "broker": ("BrokerContract",),
+    "broker_base": (),
+    "broker_lifecycle": (),
+    "broker_serving": (),
     "embedder": ("EmbedderContract",),
     "files": ("FilesContract",),
     "git": ("GitHostContract",),

@@ -79,14 +79,6 @@ class Grounds:
             raise outside(path)
         return path
 
-    def mount(self, path: Path) -> Path:
-        """What a sandbox may hold. Developers share one with all the worktrees, so none of those is mounted alone."""
-        if path == self.repository.worktrees:
-            return path
-        if self.place(path).parent.name.casefold() == self.repository.worktrees.name and path.parent != self.work:
-            raise outside(path)
-        return path
-
     def place_or_folder(self, path: Path) -> Path:
         return path if path == self.folder else self.place(path)
 

@@ -25,7 +25,7 @@ def vet(grounds: Grounds, hidden: Sequence[Path], argument: Any) -> Any:
         case Command():
             return evolve(argument, folder=grounds.place(argument.folder), home=grounds.place(argument.home))
         case SandboxSpec():
-            folders = tuple(map(grounds.mount, argument.folders))
+            folders = tuple(map(grounds.place, argument.folders))
             return evolve(argument, folders=folders, hidden=(*hidden, *argument.hidden))
     return argument
 

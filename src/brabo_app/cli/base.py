@@ -49,7 +49,7 @@ def command(function: Callable[..., Awaitable[int | None]]) -> click.Command:
         sys.exit(code or DONE)
 
     summary = (function.__doc__ or "").partition("\n")[0]
-    return click.command(function.__name__.rstrip("_"), short_help=summary)(invoke)
+    return click.command(function.__name__.rstrip("_").replace("_", "-"), short_help=summary)(invoke)
 
 
 def open_brabo(**settings: Any) -> "AbstractAsyncContextManager[Brabo]":

@@ -26,13 +26,15 @@ async def answer(question: str, text: str | None, accept: bool, folder: str) -> 
 
 @command
 @click.argument("id", required=False)
+@click.option("--always", is_flag=True, help="Also allow exactly this from now on, in permissions.json.")
 @dir_option
-async def approve(id: str | None, folder: str) -> None:
+async def approve(id: str | None, always: bool, folder: str) -> None:
     """Approve an action (A3), a handoff (infra) or the rules (ready). With no ID, the only one that waits."""
     async with open_brabo() as brabo:
         project = brabo.project(folder)
-        await project.approve(id := id or await _only(project, "approve", "approval", "handoff", "ready"))
-    say(f"Approved {id}.")
+        id = id or await _only(project, "approve", "approval", "handoff", "ready")
+        allowed = await (project.always_allow(id) if always else project.approve(id))
+    say(f"Approved {id}." + (f" Always allowed: {', '.join(allowed)}" if allowed else ""))
 
 
 @command
@@ -58,10 +60,9 @@ async def merge(task: str | None, every: bool, commit: str | None, folder: str) 
     async with open_brabo() as brabo:
         project = brabo.project(folder)
         if every:
-            chosen = [(item.id, item.commit) for item in await project.inbox() if item.kind == "merge"]
+            merges = await project.merge_all()
         else:
-            chosen = [(task or await _only(project, "merge", "merge"), commit or "")]
-        merges = [await project.merge(id, commit=head or None) for id, head in chosen]
+            merges = [await project.merge(task or await _only(project, "merge", "merge"), commit=commit)]
     for each in merges:
         followed = f", but the folder was not moved ({each.problem})" if each.problem else "; the folder has it"
         name = f"{each.task} (PR #{each.pull_request})"
@@ -108,13 +109,50 @@ async def unblock(task: str, note: str, folder: str) -> None:
 
 
 @command
-@click.argument("state", type=click.Choice(["on", "off"]))
+@click.argument("developer", default="")
 @dir_option
-async def network(state: str, folder: str) -> None:
-    """Grant or withdraw the sandbox's network."""
+async def rearm(developer: str, folder: str) -> None:
+    """Let a stopped developer take tasks again. With no name, all that are stopped."""
     async with open_brabo() as brabo:
-        await brabo.project(folder).set_network(state == "on")
-    say(f"The sandbox's network is {state}.")
+        await brabo.project(folder).rearm(developer)
+    say(f"Rearmed {developer or 'the stopped developers'}.")
+
+
+@command
+@click.argument("task")
+@dir_option
+async def resume_gate(task: str, folder: str) -> None:
+    """Take up a review that was parked after a crash, or that failed."""
+    async with open_brabo() as brabo:
+        await brabo.project(folder).resume_gate(task)
+    say(f"The review of {task} is due again.")
+
+
+@command
+@dir_option
+async def retry(folder: str) -> None:
+    """Take up everything that failed, hit a cap or was parked after a crash."""
+    async with open_brabo() as brabo:
+        await brabo.project(folder).retry()
+    say("It is all due again.")
+
+
+@command
+@dir_option
+async def close(folder: str) -> None:
+    """Close the session: agents stop, and tasks being written are blocked with their work kept."""
+    async with open_brabo() as brabo:
+        await brabo.project(folder).close()
+    say("Closed. Pull requests and approvals still wait for you.")
+
+
+@command
+@dir_option
+async def reopen(folder: str) -> None:
+    """Reopen a closed session."""
+    async with open_brabo() as brabo:
+        await brabo.project(folder).reopen()
+    say("Reopened.")
 
 
 async def _only(project: "Project", verb: str, *kinds: str) -> str:
@@ -128,4 +166,4 @@ async def _only(project: "Project", verb: str, *kinds: str) -> str:
     return ids[0]
 
 
-COMMANDS = (answer, approve, deny, merge, reject, cancel, unblock, network)
+COMMANDS = (answer, approve, deny, merge, reject, cancel, unblock, rearm, resume_gate, retry, close, reopen)

@@ -35,6 +35,7 @@ async def show_demo(chosen: str | None) -> int:
             "base_url": server.url,
             "home": home,
             "environ": {},
+            "sandbox": "bubblewrap",  # Docker would have to download an image
         }
         async with Brabo(**settings) as brabo:
             if not next(check for check in await brabo.doctor() if check.name == "sandbox").ok:

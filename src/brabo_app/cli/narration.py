@@ -4,11 +4,14 @@ import json
 
 from brabo_app.log.entries import LogEntry
 from brabo_core.delivery import events as task
+from brabo_core.delivery import execution
 from brabo_core.errors import Code
 from brabo_core.flow import events as flow
+from brabo_core.flow.recovery import WorkBegan
 from brabo_core.planning import architecture, backlog, documents, plan, proposals, questions
 from brabo_core.planning.ids import listed
 from brabo_core.policy.ledger import BudgetNotice
+from brabo_core.sandbox import lifecycle
 from brabo_core.text import shorten
 from brabo_core.turn.events import ModelCalled, Replied, TurnEnded
 
@@ -51,14 +54,27 @@ def narrate(entry: LogEntry) -> tuple[str, str]:
             return who, f"{event.question} answered: {event.answer}"
         case architecture.ModuleMap():
             return who, f"Modules: {', '.join(module.name for module in event.modules)}"
-        case flow.SandboxStarted():
+        case lifecycle.SandboxStarted():
             return who, f"Ready to run commands (network granted: {'no' if event.network == 'none' else 'yes'})."
         case plan.PlanApproved():
             return who, f"Plan approved. Tests run by: {event.plan.test_command}"
+        case execution.CommandsChosen():
+            return who, f"From {event.source}. Setup: {event.setup or 'none'}\nTests: {event.test or 'none'}"
+        case execution.ExecutionStalled():
+            return who, f"Every developer has stopped, held up by {listed(list(event.causes))}."
+        case WorkBegan(resumed=True):
+            return who, f"{event.subject} was cut short by a crash."
+        case lifecycle.AppRestarted() if event.outcome != "unsupported":
+            return who, f"The app, on the new trunk: {event.outcome.replace('_', ' ')}."
+        case task.AppProbed():
+            return who, f"{event.task}: {event.summary}"
         case task.TaskClaimed():
             return who, f"{event.task} started on {event.branch}."
         case task.PullRequestOpened():
-            return who, f"{event.task}: PR #{event.number} {'updated' if event.reused else 'opened'}."
+            return (
+                who,
+                f"{event.task}: PR #{event.number} {'updated' if event.reused else 'opened'}. {event.url}".strip(),
+            )
         case task.SuiteRan():
             return who, f"{event.task} tests: {event.result.summary}"
         case task.Verdict():

@@ -92,6 +92,12 @@ class Prompter:
                     await project.unblock(id, await self._line(item, "A note for the developer"))
                 else:
                     await self._cancel(item)
+            case WaitingKind.STOPPED:
+                await self._choice(item, "rearm")
+                await project.rearm(id)
+            case _ if id == "sandbox" and item.kind is WaitingKind.STALLED:
+                await self._choice(item, "start it")
+                await project.start_sandbox()
             case _:
                 await self._choice(item, "retry")
                 await project.retry()

@@ -57,6 +57,19 @@ async def cost(folder: str, as_json: bool) -> None:
 
 
 @command
+@click.option("--all", "ended", is_flag=True, help="The merged and closed ones too.")
+@dir_option
+@json_option
+async def prs(ended: bool, folder: str, as_json: bool) -> None:
+    """List the open pull requests, and where each stands."""
+    from brabo_app.cli import text
+
+    async with open_brabo() as brabo:
+        views = await brabo.project(folder).pull_requests(ended=ended)
+    say_json(views) if as_json else say(text.pull_requests(views))
+
+
+@command
 @click.argument("task")
 @dir_option
 @json_option
@@ -88,4 +101,4 @@ async def log(folder: str, as_json: bool, types: tuple[str, ...], after: int, fo
                 say(f"{entry.position:>5} {at} {entry.actor:<13} {entry.event.type:<24} {shorten(data, 160)}")
 
 
-COMMANDS = (status, inbox, backlog, cost, diff, log)
+COMMANDS = (status, inbox, backlog, cost, prs, diff, log)

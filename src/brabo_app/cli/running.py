@@ -1,6 +1,7 @@
-"""`brabo run` and `brabo demo`."""
+"""`brabo run`, `brabo task` and `brabo demo`."""
 
 import os
+from functools import partial
 from typing import Any
 
 import click
@@ -17,7 +18,9 @@ _DOLLARS = click.FloatRange(0, min_open=True)
 @click.option("--model", metavar="PROVIDER:MODEL", help="Such as anthropic:claude-sonnet-5-5 or ollama:qwen3.")
 @click.option("--base-url", metavar="URL", help="The provider's address, when it is not the usual one.")
 @click.option("--auto", is_flag=True, help="Accept suggestions and approve what the policy allows. Never merges.")
-@click.option("--sandbox", metavar="NAME", help="bubblewrap (default), or local: no sandbox, and each command asks.")
+@click.option("--sandbox", metavar="NAME", help="docker, bubblewrap, or local: none, and each command asks.")
+@click.option("--git-host", metavar="NAME", help="local (default), github, gitlab or gitea.")
+@click.option("--git-remote", metavar="URL", help="The repository there, when it is not the folder's origin.")
 @click.option("--trunk", metavar="BRANCH", help="The branch to merge into, when it is not the repository's default.")
 @click.option("--language", metavar="CODE", help="The language of the replies, such as pt-BR.")
 @click.option("--budget", "budget_usd", type=_DOLLARS, metavar="USD", help="A cap for the whole project.")
@@ -30,7 +33,7 @@ _DOLLARS = click.FloatRange(0, min_open=True)
 async def run(brief: str | None, brief_file: Any, folder: str, auto: bool, **settings: Any) -> int:
     """Take BRIEF to reviewed pull requests, or go on with the folder's project.
 
-    The model, sandbox, language and budgets are kept for the next run.
+    The model, sandbox, git host, language and budgets are kept for the next run.
     """
     from brabo_app.cli.watching import watch_run
 
@@ -39,7 +42,31 @@ async def run(brief: str | None, brief_file: Any, folder: str, auto: bool, **set
     async with open_brabo(**settings) as brabo:
         interactive = os.isatty(0) and os.isatty(1)
         brief = _read_brief(brief_file) if brief_file else brief
-        return await watch_run(brabo.project(folder), folder, brief, auto=auto, interactive=interactive)
+        project = brabo.project(folder)
+        return await watch_run(project, partial(project.run, brief), folder, auto=auto, interactive=interactive)
+
+
+@command
+@click.argument("change")
+@click.option("--test", metavar="COMMAND", help="Runs the tests, or none. [default: found in the repository]")
+@click.option("--setup", metavar="COMMAND", help="Installs the dependencies inside the folder. It goes with --test.")
+@click.option("--image", metavar="NAME:TAG", help="For Docker. [default: by the repository's language]")
+async def task(
+    change: str, test: str | None, setup: str | None, image: str | None, folder: str, auto: bool, **settings: Any
+) -> int:
+    """Make one CHANGE to an existing repository: a developer, the reviews and a pull request, with no planning.
+
+    Your uncommitted work is never touched. `brabo run` goes on with it.
+    """
+    from brabo_app.cli.watching import watch_run
+
+    async with open_brabo(**settings) as brabo:
+        project = brabo.project(folder)
+        start = partial(project.task, change, test=test, setup=setup, image=image)
+        return await watch_run(project, start, folder, auto=auto, interactive=os.isatty(0) and os.isatty(1))
+
+
+task.params += [option for option in run.params if option.name not in ("brief", "brief_file")]
 
 
 def _read_brief(file: Any) -> str:
@@ -66,4 +93,4 @@ async def demo(folder: str | None) -> int:
     return await show_demo(folder)
 
 
-COMMANDS = (run, demo)
+COMMANDS = (run, task, demo)

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from brabo_app.views.backlog import BacklogView
 from brabo_app.views.cost import CostReport, Spend
 from brabo_app.views.inbox import Waiting
+from brabo_app.views.pull_requests import PullRequestView
 from brabo_app.views.status import Status, TaskView
 from brabo_core.delivery.corrections import Gate
 from brabo_core.text import shorten
 
-_GATES = {Gate.QA: "with QA", Gate.SECOPS: "with SecOps", Gate.USER: "awaits your merge"}
+_GATES: dict[str, str] = {Gate.QA: "with QA", Gate.SECOPS: "with SecOps", Gate.USER: "awaits your merge"}
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -57,12 +58,22 @@ def status(view: Status, folder: str) -> str:
         ["Model", view.model],
         ["Spend", spend(view.spend)],
         ["Policy", view.permissions_file],
+        *(["Outdated", f"the sandbox's {name}; see `{typed('sandbox', folder)}`"] for name in view.sandbox_outdated),
         *(["Due", f"{agent.name}: {agent.activity}"] for agent in view.agents),
         *(["Waiting", f"{item.id}: {shorten(item.title, 100)}"] for item in view.inbox),
     ]
     step = "inbox" if view.inbox else "run" if view.outcome == "unfinished" else ""
     parts = [table(head), table([task_row(task) for task in view.tasks]), step and f"Next: {typed(step, folder)}"]
     return "\n\n".join(filter(None, parts))
+
+
+def pull_requests(views: Sequence[PullRequestView]) -> str:
+    def row(each: PullRequestView) -> list[str]:
+        state = _GATES.get(each.state) or each.state.replace("_", " ")
+        tests = shorten(each.tests.summary, 40) if each.tests else ""
+        return [f"#{each.number}", each.id, state, each.commit[:10], shorten(each.title, 60), tests, each.url]
+
+    return table([row(each) for each in views]) or "There is no such pull request."
 
 
 def backlog(view: BacklogView) -> str:

@@ -2,6 +2,7 @@
 
 import signal
 import textwrap
+from collections.abc import Awaitable, Callable
 
 import anyio
 
@@ -16,7 +17,9 @@ from brabo_core.delivery.tasks import TaskStatus
 from brabo_core.errors import BraboError
 
 
-async def watch_run(project: Project, folder: str, brief: str | None, *, auto: bool, interactive: bool) -> int:
+async def watch_run(
+    project: Project, run: Callable[..., Awaitable[object]], folder: str, *, auto: bool, interactive: bool
+) -> int:
     screen, started, signalled = Screen(), anyio.Event(), anyio.Event()
 
     def on_event(entry: LogEntry) -> None:
@@ -40,7 +43,7 @@ async def watch_run(project: Project, folder: str, brief: str | None, *, auto: b
             tasks.start_soon(stop_on_signal)
             if interactive:
                 tasks.start_soon(attend)
-            await project.run(brief, auto=auto, wait=interactive, on_text=screen.on_text, on_event=on_event)
+            await run(auto=auto, wait=interactive, on_text=screen.on_text, on_event=on_event)
             tasks.cancel_scope.cancel()
     if signalled.is_set():
         say(f"\nStopped, with nothing lost. Go on with: {text.typed('run', folder)}" if started.is_set() else "")
@@ -52,12 +55,16 @@ async def _report(project: Project, folder: str, *, auto: bool) -> int:
     status = await project.status()
     if status.outcome == "failed" and not status.spend.usage.tokens:  # the key or the model is wrong
         raise BraboError("no_answer", status.inbox[0].title)
+    if status.outcome == "unfinished":
+        say(f"Another run is driving this project, and takes it up. Follow it with: {text.typed('status', folder)}")
+        return DONE
     if status.outcome == "done":
         merged = sum(task.status is TaskStatus.DONE and bool(task.pull_request) for task in status.tasks)
         unneeded = sum(task.status is TaskStatus.DONE for task in status.tasks) - merged
         counts = f"{merged} of {len(status.tasks)} tasks merged" + f", {unneeded} needed no change" * bool(unneeded)
         say(f"\nDone: {counts}, in {status.folder}. Spend: {text.spend(status.spend)}.")
-        say(f"To set it up and test it, there:\n{textwrap.indent(status.commands, '    ')}")
+        if status.commands:
+            say(f"To set it up and test it, there:\n{textwrap.indent(status.commands, '    ')}")
         return DONE
     say(f"\n{'Failed' if status.outcome == 'failed' else 'Waiting for you'}:\n\n{text.inbox(status.inbox, folder)}")
     if status.outcome == "failed":

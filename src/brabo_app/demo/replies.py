@@ -65,11 +65,11 @@ _PO = [
     Say("Every rule has a story, and each story one task."),
 ]
 _MODULES = [
-    {"name": "store", "responsibility": "Keeps notes. Owns notes_store/.", "stack": "Python"},
+    {"name": "store", "responsibility": "Keeps notes. Owns notes_store/.", "stack": "Python, no dependencies"},
     {
         "name": "api",
         "responsibility": "HTTP. Owns notes_api/ and the README.",
-        "stack": "Python",
+        "stack": "Python, no dependencies",
         "depends_on": ["store"],
     },
 ]
@@ -131,13 +131,22 @@ _REJECTION = call(
     summary="The tests pass, but R3 is not met.",
     items=["MAX_LENGTH is never checked. Refuse 281 characters, and test both 280 and 281."],
 )
-_APPROVAL = call("emit_qa_verdict", verdict="approved", summary="Each requirement is met and has a test.")
+_TEST_PLAN = call("emit_test_plan", checks=["A valid note is kept", "A blank one, and one too long, are refused"])
+_COVERAGE = [
+    {"rule_id": id, "evidence": test}
+    for id, test in {"R1": "test_store.py", "R2": "test_api.py", "R3": "test_length.py"}.items()
+]
+_APPROVAL = call(
+    "emit_qa_verdict", verdict="approved", summary="Each requirement is met and has a test.", coverage=_COVERAGE
+)
 _PLANNERS = {"Creative": _CREATIVE, "Product Owner": _PO, "Architect": _ARCHITECT, "Dev Lead": _DEV_LEAD}
 
 
 def reply_to(request: dict[str, Any]) -> Say:
     system, first = (str(message["content"]) for message in request["messages"][:2])
     role, on_the_store = system.partition(".")[0], "(module store)" in first
+    if "test planner" in role:
+        return Say(_TEST_PLAN)
     if "QA" in role:
         return Say(_REJECTION if on_the_store and "len(text) > MAX_LENGTH" not in first else _APPROVAL)
     developer = _STORE_DEVELOPER if on_the_store else _API_DEVELOPER

@@ -13,7 +13,7 @@ from brabo_core.ports.store import Store
 CHECKPOINT_EVERY = 500
 EVENT_TYPES = frozenset(event.type for event in PROJECT_EVENTS)
 _STATE_TYPES = frozenset(event.type for event in STATE_EVENTS)
-_CODEC = Codec(PROJECT_EVENTS)
+CODEC = Codec(PROJECT_EVENTS)
 
 
 def stream_of(project: str) -> str:
@@ -22,7 +22,7 @@ def stream_of(project: str) -> str:
 
 async def folder_of(store: Store, stream: str) -> str:
     """Empty for a project that has only been consulted."""
-    opened = map(_CODEC.decode, await store.read(stream, types=[SessionOpened.type], limit=1))
+    opened = map(CODEC.decode, await store.read(stream, types=[SessionOpened.type], limit=1))
     return next((event.folder for event in opened if isinstance(event, SessionOpened)), "")
 
 
@@ -30,7 +30,7 @@ class ProjectLog:
     def __init__(self, store: Store, project: str) -> None:
         self.project = project
         self.store = store
-        self.journal = Journal(store, stream_of(project), ProjectState(), _CODEC, _STATE_TYPES)
+        self.journal = Journal(store, stream_of(project), ProjectState(), CODEC, _STATE_TYPES)
 
     @property
     def state(self) -> ProjectState:
@@ -51,4 +51,4 @@ class ProjectLog:
         return self.state
 
     def entries(self, *, after: int, types: Collection[str] | None, follow: bool) -> AsyncIterator[LogEntry]:
-        return read_entries(self.store, self.journal.stream, _CODEC, after=after, types=types, follow=follow)
+        return read_entries(self.store, self.journal.stream, CODEC, after=after, types=types, follow=follow)

@@ -5,7 +5,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from brabo_app.log.project import ProjectLog, stream_of
+from brabo_app.settings import AUTO, Settings
 from brabo_app.wiring import Wiring
 from brabo_app.work.places import Places, project_id
 from brabo_core.errors import Refusal
@@ -42,21 +45,32 @@ class ProjectBase:
         await (await self._open()).write(rule, actor=by)
 
     def _places(self, log: ProjectLog) -> Places:
-        return Places(log.project, self.folder, self._wiring.settings_after(log.state.run))
+        """With the sandbox that the last run chose. Before any, every broker is as good as another."""
+        settings, run = self._wiring.settings_after(log.state.run), log.state.run
+        if settings.sandbox == AUTO:
+            settings = evolve(settings, sandbox=run.sandbox if run else "bubblewrap")
+        return Places(log.project, self.folder, settings)
 
-    def _team(self, log: ProjectLog) -> "Team":
+    def _team(self, log: ProjectLog, settings: Settings | None = None) -> "Team":
         from brabo_app.work.team import Team
 
-        return Team.wire(self._wiring.container, log, self._places(log), self._wiring.roles, self._listeners)
+        places = Places(log.project, self.folder, settings) if settings else self._places(log)
+        return Team.wire(self._wiring.container, log, places, self._wiring.roles, self._listeners)
 
     async def _open(self, *, must_exist: bool = True) -> ProjectLog:
-        store = self._wiring.store
-        for following in itertools.count(self._generation + 1):
-            if not await store.head(stream_of(project_id(self.folder, following))):
-                break
-            self._generation = following
+        await self._find_generation()
         if self._log is None or self._log.project != project_id(self.folder, self._generation):
-            self._log = ProjectLog(store, project_id(self.folder, self._generation))
+            self._log = ProjectLog(self._wiring.store, project_id(self.folder, self._generation))
         if (await self._log.refresh()).session is None and must_exist:
-            raise Refusal("no_project", f'There is no project in {self.folder}; start one with `brabo run "BRIEF"`.')
+            raise self._no_project()
         return self._log
+
+    async def _find_generation(self) -> None:
+        for following in itertools.count(self._generation + 1):
+            if not await self._wiring.store.head(stream_of(project_id(self.folder, following))):
+                return
+            self._generation = max(self._generation, following)
+
+    def _no_project(self) -> Refusal:
+        how = 'start one with `brabo run "BRIEF"`, or ask for one change with `brabo task "CHANGE"`'
+        return Refusal("no_project", f"There is no project in {self.folder}; {how}.")

@@ -1,21 +1,109 @@
 """Where a project's commands run, and the policy over them."""
 
-from attrs import evolve
+import secrets
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 
-from brabo_app.project.base import PERSON, By, ProjectBase, maintainer
+import anyio
+
+from brabo_app.project.base import PERSON, By, ProjectBase, developer, maintainer
+from brabo_app.views.sandbox import SandboxView, sandbox
 from brabo_core.errors import Refusal
-from brabo_core.events import Event
-from brabo_core.flow.state import ProjectState
-from brabo_core.ports.broker import Network
+from brabo_core.policy.access import Access, as_person
+from brabo_core.policy.actions import ActionKind, Effect, Judgement
+from brabo_core.sandbox import runners
+
+if TYPE_CHECKING:
+    from brabo_core.ports.remote import Terminal
 
 
 class Sandboxing(ProjectBase):
-    async def set_network(self, granted: bool, *, by: By = PERSON) -> None:
-        def change(state: ProjectState) -> list[Event]:
-            if state.sandbox is None:
-                raise Refusal(
-                    "no_sandbox", "The sandbox has not started yet; you will be asked if it needs the network."
-                )
-            return [evolve(state.sandbox, network=Network.EGRESS if granted else Network.NONE, refused=not granted)]
+    async def sandbox(self) -> SandboxView:
+        return sandbox((await self._open(must_exist=False)).state)
 
-        await self._decide(change, maintainer(by))
+    async def set_network(self, granted: bool, *, by: By = PERSON) -> None:
+        await self._decide(lambda state: [state.site.set_network(granted)], maintainer(by))
+
+    async def stop_sandbox(self, *, remove: bool = False, by: By = PERSON) -> None:
+        """End its commands and its app. No task is claimed and no command runs until it is started again."""
+        from brabo_app.work.lifecycle import stop_sandbox
+
+        name = maintainer(by)
+        await stop_sandbox(self._team(await self._open()), name, remove=remove)
+
+    async def start_sandbox(self, *, by: By = PERSON) -> None:
+        """One that was stopped comes back as it was; one that was removed takes the present decision."""
+        from brabo_app.work.jobs import handle
+        from brabo_core.flow.due import Work, WorkKind
+
+        await self._decide(lambda state: [state.site.want(state.architecture.image)], maintainer(by))
+        log = await self._open()
+        await handle(self._team(log), Work(WorkKind.SANDBOX))
+        if failure := log.state.failure_of(WorkKind.SANDBOX):
+            raise Refusal(failure.code, failure.message)
+
+    async def restart_app(self, *, by: By = PERSON) -> SandboxView:
+        """Now, on the latest trunk. A run does so by itself after merges."""
+        from brabo_app.work.jobs import attempt
+        from brabo_app.work.lifecycle import restart_app
+        from brabo_core.flow.due import Work, WorkKind
+
+        maintainer(by)
+        team = self._team(await self._open())
+        async with team.hold(WorkKind.APP):
+            await attempt(team, Work(WorkKind.APP), restart_app)
+        return sandbox(team.state)
+
+    async def check_command(self, command: str, *, agent: str = "") -> Judgement:
+        """What the policy would say of a command, and why. Nothing is run."""
+        policy = self._team(await self._open(must_exist=False)).effects.policy()
+        return policy.judge(Effect(ActionKind.TERMINAL, command), agent)
+
+    async def always_allow(self, id: str, *, by: By = PERSON) -> list[str]:
+        """Approve an action, and add the patterns that allow exactly it to permissions.json. Ceilings are refused."""
+        from brabo_core.flow import commands
+
+        name = maintainer(by)
+        team = self._team(log := await self._open())
+        async with team.hold("permissions"):
+            action = (await log.refresh()).actions.find_pending(id)
+            patterns = team.effects.policy().always_allowing(action.effect, action.actor)
+            await log.write(lambda state: commands.approve(state, id, as_person(by)), actor=name)
+            team.places.allow_always(patterns)
+        return [pattern.text for pattern in patterns]
+
+    async def runner_ticket(self, *, by: By = PERSON) -> str:
+        """What `brabo runner` joins with: once, within ten minutes, and this project only."""
+        name, log = developer(by), await self._open(must_exist=False)
+        runners.require_runner_mode(self._places(log).settings.sandbox)
+        ticket = f"{log.project}.{secrets.token_urlsafe(32)}"
+        await log.record(runners.issue(ticket, name, time.time()), actor=name)
+        return ticket
+
+    async def revoke_runner(self, *, by: By = PERSON) -> None:
+        """Void every ticket, and drop the runner that is connected."""
+        name, log = maintainer(by), await self._open(must_exist=False)
+        await log.record(runners.TicketSpent(), actor=name)
+        await self._wiring.registry.runner_hub.disconnect(log.project)
+
+    @asynccontextmanager
+    async def terminal(self, columns: int = 80, rows: int = 24, *, by: By = PERSON) -> AsyncIterator["Terminal"]:
+        """A shell on the runner's machine, for the person whose runner it is. Its opening and its end are logged."""
+        name, log = as_person(by).require(Access.DEVELOPER), await self._open(must_exist=False)
+        runners.require_runner_mode(self._places(log).settings.sandbox)
+        link, joined = self._team(log).machine.link, log.state.runners.joined
+        assert link
+        if joined and joined.person != name:
+            raise Refusal(
+                "forbidden", f"The runner is on the machine of {joined.person}, who alone may open its shell."
+            )
+        terminal = await link.open_terminal(columns, rows)
+        try:
+            await log.record(runners.TerminalOpened(), actor=name)
+            yield terminal
+        finally:
+            with anyio.CancelScope(shield=True):
+                await terminal.close()
+                await log.record(runners.TerminalClosed(), actor=name)

@@ -1,6 +1,7 @@
 """The project's records as text for a model. Every list has a cap and states its true total."""
 
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.state import ProjectState
@@ -9,11 +10,11 @@ from brabo_core.planning.backlog import BusinessRule, Story
 from brabo_core.planning.decisions import decision_line
 from brabo_core.planning.documents import Prototype, Rfc, ThreatModel
 from brabo_core.planning.ids import listed
-from brabo_core.planning.plan import Plan
 from brabo_core.planning.proposals import ProposalStatus
 
 MAX_LINES = 200
 MAX_DECISIONS = 30
+MAX_FILES = 100
 
 
 def sections(**parts: str) -> str:
@@ -66,6 +67,7 @@ def adrs(state: ProjectState) -> str:
 
 def story(item: Story) -> str:
     parts = [f"{item.id} {item.title}: {item.description}", *(f"- {each}" for each in item.requirements)]
+    parts += [f"- Performance or security: {each}" for each in item.nonfunctional]
     return "\n".join([*parts, f"Done when: {'; '.join(item.definition_of_done)}"])
 
 
@@ -113,5 +115,14 @@ def contracts(items: Iterable[Contract], described: Collection[str] | None = Non
     )
 
 
-def commands(plan: Plan) -> str:
-    return f"Setup: {plan.setup_command or '(none)'}\nTests: {plan.test_command}"
+def commands(setup: str, test: str) -> str:
+    return f"Setup: {setup or '(none)'}\nTests: {test or '(none)'}"
+
+
+def files(paths: Sequence[str]) -> str:
+    """A large tree by its folders, since its first hundred files would tell little."""
+    if len(paths) <= MAX_FILES:
+        return "\n".join(paths)
+    folders = Counter("/".join(path.split("/")[:-1][:2]) for path in paths if "/" in path)
+    top = [path for path in paths if "/" not in path]
+    return lines([*(f"{name}/ ({count} files)" for name, count in folders.items()), *top], MAX_FILES)

@@ -1,11 +1,18 @@
 """What a role is."""
 
+import functools
 from collections.abc import Callable, Iterable
+from importlib import resources
 from typing import Any
 
 from attrs import field, frozen
 
 from brabo_app.tools.tool import Tool
+
+
+@functools.cache
+def prompt(name: str) -> str:
+    return (resources.files(__package__) / "prompts" / f"{name}.md").read_text(encoding="utf-8").strip()
 
 
 def _as_tools(tools: Iterable[Tool | Callable[..., Any]]) -> tuple[Tool, ...]:

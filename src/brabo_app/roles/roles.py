@@ -1,19 +1,27 @@
 """The team, with a host's own prompts and roles."""
 
-import functools
 import re
 from collections.abc import Mapping
-from importlib import resources
 
 from attrs import evolve
 
-from brabo_app.roles.role import Role
-from brabo_app.tools import architecture, artifacts, backlog, execution_plan, infra, outcomes, questions, workspace
+from brabo_app.roles.role import Role, prompt
+from brabo_app.tools import (
+    architecture,
+    artifacts,
+    backlog,
+    execution_plan,
+    infra,
+    outcomes,
+    questions,
+    verdicts,
+    workspace,
+)
 from brabo_app.tools.hosted import under_policy
 from brabo_app.tools.own_plan import record_plan
 from brabo_app.tools.tool import Tool
 from brabo_core.errors import Refusal
-from brabo_core.flow.threads import QA
+from brabo_core.flow.threads import QA, QA_SPECIALIST, QA_STRATEGY
 
 _PROMPT_OF_A_TOOL = {"emit_artifact": "deciding", "answer_open_question": "asking"}
 _NAME = re.compile(r"(?!dev-|qa-|(?:person|system|autopilot|policy|secops|ready)$)[a-z][a-z-]{0,30}")
@@ -40,13 +48,8 @@ def _with_team_prompt(role: Role) -> Role:
     if role.must_finish_with:
         return role
     names = {tool.name for tool in role.tools}
-    shared = ["team", *(prompt for tool, prompt in _PROMPT_OF_A_TOOL.items() if tool in names)]
-    return evolve(role, instructions="\n\n".join([role.instructions, *map(_prompt, shared)]))
-
-
-@functools.cache
-def _prompt(name: str) -> str:
-    return (resources.files(__package__) / "prompts" / f"{name}.md").read_text(encoding="utf-8").strip()
+    shared = ["team", *(name for tool, name in _PROMPT_OF_A_TOOL.items() if tool in names)]
+    return evolve(role, instructions="\n\n".join([role.instructions, *map(prompt, shared)]))
 
 
 _PLAN = Tool.of(record_plan)
@@ -65,41 +68,53 @@ _IN_A_WORKTREE = (*workspace.READING, workspace.TERMINAL, questions.LIST_DECISIO
 
 def _built_in() -> dict[str, Role]:
     return {
-        "creative": Role(_prompt("creative"), _OWNS_RULES, 12),
-        "po": Role(_prompt("po"), (*backlog.PO_TOOLS, backlog.READ_BACKLOG, *_OWNS_RULES), 12),
-        "ux-designer": Role(_prompt("ux-designer"), (artifacts.PROPOSE_PROTOTYPE, *_EVERY_ADVISER)),
-        "architect": Role(
-            _prompt("architect"), (*architecture.TOOLS, artifacts.EMIT_INSIGHT, *_ASKER), reads_code=True
-        ),
-        "staff": Role(_prompt("staff"), (artifacts.PROPOSE_RFC, *_EVERY_ADVISER), reads_code=True),
+        "creative": Role(prompt("creative"), _OWNS_RULES, 12),
+        "po": Role(prompt("po"), (*backlog.PO_TOOLS, backlog.READ_BACKLOG, *_OWNS_RULES), 12),
+        "ux-designer": Role(prompt("ux-designer"), (artifacts.PROPOSE_PROTOTYPE, *_EVERY_ADVISER)),
+        "architect": Role(prompt("architect"), (*architecture.TOOLS, artifacts.EMIT_INSIGHT, *_ASKER), reads_code=True),
+        "staff": Role(prompt("staff"), (artifacts.PROPOSE_RFC, *_EVERY_ADVISER), reads_code=True),
         "infra": Role(
-            _prompt("infra"),
+            prompt("infra"),
             (*infra.LEAD_TOOLS, backlog.READ_BACKLOG, questions.LIST_DECISIONS, _PLAN),
             reads_code=True,
         ),
         "infra-workflows": Role(
-            _prompt("infra-workflows"), infra.HELPER_TOOLS, 8, must_finish_with=("emit_infra_delegation_result",)
+            prompt("infra-workflows"), infra.HELPER_TOOLS, 8, must_finish_with=("emit_infra_delegation_result",)
         ),
         "dev-lead": Role(
-            _prompt("dev-lead"),
+            prompt("dev-lead"),
             (*execution_plan.TOOLS, backlog.UPDATE_TASK, architecture.LIST_ADRS, *_ASKER),
             reads_code=True,
         ),
         "appsec": Role(
-            _prompt("appsec"),
+            prompt("appsec"),
             (artifacts.EMIT_THREAT_MODEL, _PLAN),
             reads_code=True,
             must_finish_with=("emit_threat_model",),
         ),
         "developer": Role(
-            _prompt("developer"),
+            prompt("developer"),
             (*_IN_A_WORKTREE, workspace.WRITE_FILE, workspace.EDIT_FILE, outcomes.REPORT_DONE, outcomes.REPORT_BLOCKED),
             60,
             must_finish_with=("report_done", "report_blocked"),
         ),
+        QA_STRATEGY: Role(
+            prompt(QA_STRATEGY),
+            (*workspace.READING, verdicts.EMIT_TEST_PLAN, _PLAN),
+            8,
+            must_finish_with=("emit_test_plan",),
+            output_tokens=4096,
+        ),
+        QA_SPECIALIST: Role(
+            prompt(QA_SPECIALIST),
+            (*workspace.READING, verdicts.EMIT_SPECIALIST_VERDICT, _PLAN),
+            60,
+            must_finish_with=("emit_performance_security_verdict",),
+            output_tokens=4096,
+        ),
         QA: Role(
-            _prompt(QA),
-            (*_IN_A_WORKTREE, outcomes.EMIT_QA_VERDICT),
+            prompt(QA),
+            (*_IN_A_WORKTREE, verdicts.EMIT_QA_VERDICT),
             60,
             must_finish_with=("emit_qa_verdict",),
             output_tokens=4096,

@@ -18,7 +18,7 @@ from brabo_core.planning.ids import checked_text, checked_title
 from brabo_core.planning.infra import Route
 from brabo_core.planning.proposals import ADR_FOLDER, Proposal, adr_text
 from brabo_core.planning.routes import undeclared_routes
-from brabo_core.ports.broker import Network
+from brabo_core.ports.broker import Network, Resources
 from brabo_core.turn.prose import Prose
 
 _MAX_ROUTE_WARNINGS = 10
@@ -54,10 +54,17 @@ async def declare_module_contracts(contracts: list[Contract], at: Context[Seat])
     return _recorded(at) + (warning if missing else "")
 
 
-async def choose_project_image(image: str, network: Network, rationale: Prose, at: Context[Seat]) -> str:
+async def choose_project_image(
+    image: str, network: Network, rationale: Prose, at: Context[Seat], resources: Resources | None = None
+) -> str:
     """Decide the image that it would ship on, such as python:3.12-slim, and whether commands reach the network."""
-    await at.value.create(lambda state: state.architecture.choose_image(image, network, rationale))
-    return _recorded(at) + (" With no network, nothing can be installed." if network is Network.NONE else "")
+    chosen = await at.value.create(lambda state: state.architecture.choose_image(image, network, rationale, resources))
+    kept = [name for name in at.value.team.state.site.drift(chosen) if name != "network"]
+    remarks = [
+        "With no network, nothing can be installed." if network is Network.NONE else "",
+        f"The sandbox keeps its {' and '.join(kept)} until the person recreates it." if kept else "",
+    ]
+    return " ".join(filter(None, [_recorded(at), *remarks]))
 
 
 async def route_modules_to_infra(routes: list[Route], notes: Prose, at: Context[Seat]) -> str:

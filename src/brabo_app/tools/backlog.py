@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal
 
+from attrs import evolve
+
 from brabo_app.roles import render
 from brabo_app.tools.tool import Context, Tool
 from brabo_app.work.seat import Seat
@@ -39,7 +41,9 @@ async def read_backlog(at: Context[Seat], skip: _Count = 0) -> str:
         backlog=render.backlog(state, skip) or "It is empty.",
         module_map=render.modules(state.architecture.modules.values()),
         contracts=render.contracts(state.architecture.contracts.values()) if technical else "",
-        latest_plan=f"{render.commands(plan)}\n{plan.rationale}" if plan and technical else "",
+        latest_plan=f"{render.commands(plan.setup_command, plan.test_command)}\n{plan.rationale}"
+        if plan and technical
+        else "",
     )
 
 
@@ -57,10 +61,15 @@ async def create_story(
     definition_of_ready: tuple[Prose, ...],
     definition_of_done: tuple[Prose, ...],
     at: Context[Seat],
+    nonfunctional: tuple[Prose, ...] = (),
 ) -> str:
-    """Create a story. It can be ready only when each list has an item."""
+    """Create a story. It can be ready only when each required list has an item.
+
+    Args:
+        nonfunctional: Its performance or security requirements, if any. They get a reviewer of their own.
+    """
     draft = Story("", epic_id, title, description, rule_ids, requirements, definition_of_ready, definition_of_done)
-    story = await at.value.create(lambda state: state.backlog.create_story(draft))
+    story = await at.value.create(lambda state: state.backlog.create_story(evolve(draft, nonfunctional=nonfunctional)))
     return f"Created {story.id}." + (f" It lacks {', '.join(story.lacks)}: use complete_story." if story.lacks else "")
 
 

@@ -8,7 +8,7 @@ from brabo_core.events import Event
 from brabo_core.flow import backlog_commands, handoffs
 from brabo_core.flow.commands import activate_plan
 from brabo_core.flow.state import ProjectState
-from brabo_core.flow.threads import QA, agent_thread
+from brabo_core.flow.threads import QA, QA_SPECIALIST, QA_STRATEGY, agent_thread
 from brabo_core.models.cost import Price
 from brabo_core.planning.documents import Assessment
 from brabo_core.planning.ids import checked_text
@@ -33,7 +33,7 @@ async def propose_execution_plan(
         rationale: For the person. Cite tasks by title.
     """
     seat, team, key = at.value, at.value.team, f"{at.value.thread} {at.call_id}"
-    agents = {QA, *(f"dev-{each.module}" for each in tasks)}
+    agents = {QA, QA_STRATEGY, QA_SPECIALIST, *(f"dev-{each.module}" for each in tasks)}
     models = [team.models.model(team.settings.model_of(agent)) for agent in agents]
     for model in models:
         await model.describe()
@@ -43,7 +43,7 @@ async def propose_execution_plan(
             return []
         plan = checked_plan(Plan(tuple(tasks), test_command, setup_command, rationale), state.tasks, state.architecture)
         activation = activate_plan(state, plan)
-        proposal = team.effects.proposal(state, key, _card(plan, team, [model.price for model in models]))
+        proposal = team.effects.proposal(state, key, _card(plan, team, [model.price for model in models]), seat.agent)
         allowed = isinstance(proposal[-1], ActionDecided) and proposal[-1].approved
         return [PlanProposed(plan), *proposal, *(activation if allowed else ())]
 
@@ -89,7 +89,7 @@ def _card(plan: Plan, team: Team, prices: list[Price | None]) -> Effect:
     )
     lines = [
         *(_task_line(item, team.state) for item in plan.assignments),
-        render.commands(plan),
+        render.commands(plan.setup_command, plan.test_command),
         f"Ceiling: {total}, of which {developers} for developers and {qa} for QA.",
         f"A task stops to ask at {each}; a module's first, at twice that.",
     ]

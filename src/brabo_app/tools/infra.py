@@ -17,6 +17,7 @@ from brabo_core.planning.ids import checked_title
 from brabo_core.planning.infra import InfraFile, Run, WorkflowsWritten, check_run, with_run_section
 from brabo_core.planning.infra_files import check_file, check_files, ci_path
 from brabo_core.planning.proposals import Proposal
+from brabo_core.sandbox.runners import check_container_start
 from brabo_core.turn.events import Outcome
 from brabo_core.turn.prose import Prose
 
@@ -72,8 +73,22 @@ async def propose_infra_pr(title: Prose, summary: Prose, files: list[InfraFile],
 
 async def propose_container_start(image: str, rationale: Prose, at: Context[Seat]) -> str:
     """Elect one of the Architect's routed images for the project's sandbox."""
-    await at.value.create(lambda state: commands.elect_image(state, image, rationale))
-    return "Recorded. The sandbox is started on it."
+    _check_mode(at.value, via_runner=False)
+    elected = await at.value.create(lambda state: commands.elect_image(state, image, rationale))
+    outdated = at.value.team.state.site.drift(elected)
+    return "Recorded. It holds once the person recreates the sandbox." if outdated else "Recorded. It starts on that."
+
+
+async def container_start_via_runner(at: Context[Seat]) -> str:
+    """Start the sandbox on the person's own machine, on the Architect's image, if the project has a runner."""
+    _check_mode(at.value, via_runner=True)
+    await at.value.apply(lambda state: [] if state.site.running else [state.site.want(state.architecture.image)])
+    return "Recorded. The runner starts it."
+
+
+def _check_mode(seat: Seat, *, via_runner: bool) -> None:
+    link = seat.team.machine.link
+    check_container_start(seat.team.settings.sandbox, via_runner=via_runner, connected=bool(link and link.info))
 
 
 def _parse_yaml(text: str) -> list[Any]:
@@ -87,5 +102,11 @@ def _parse_yaml(text: str) -> list[Any]:
 
 
 _VALIDATE = Tool.of(validate_infra_file, read_only=True)
-LEAD_TOOLS = (Tool.of(delegate_workflows), Tool.of(propose_infra_pr), _VALIDATE, Tool.of(propose_container_start))
+LEAD_TOOLS = (
+    Tool.of(delegate_workflows),
+    Tool.of(propose_infra_pr),
+    _VALIDATE,
+    Tool.of(propose_container_start),
+    Tool.of(container_start_via_runner),
+)
 HELPER_TOOLS = (_VALIDATE, Tool.of(emit_infra_delegation_result))

@@ -1,37 +1,34 @@
-"""The tools that end a developer's or a reviewer's turn."""
+"""The tools that end a developer's turn."""
 
 from functools import partial
-from typing import Literal
 
 from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.work import commits
 from brabo_app.work.seat import Seat
 from brabo_app.work.suite import checkout_name, run_suite
-from brabo_core.delivery.corrections import Gate
-from brabo_core.delivery.events import TaskAlreadyDone, WorkReported
-from brabo_core.delivery.reviews import give_verdict
+from brabo_core.delivery.blocks import REPORTED
+from brabo_core.delivery.events import TaskAlreadyDone, TaskBlocked, WorkReported
 from brabo_core.delivery.suite import SuiteStatus
 from brabo_core.errors import Origin, Refusal
-from brabo_core.events import Event
-from brabo_core.flow import question_commands
-from brabo_core.flow.state import ProjectState
 from brabo_core.planning.ids import checked_text, listed
-from brabo_core.planning.questions import Question
 from brabo_core.turn.events import Outcome
 from brabo_core.turn.messages import ToolResult
 from brabo_core.turn.prose import NO_TEXT, Prose
 from brabo_core.turn.transcript import Transcript
 
 
-async def report_done(summary: Prose, at: Context[Seat]) -> ToolOutput:
+async def report_done(summary: Prose, at: Context[Seat], false_alarm: Prose = NO_TEXT) -> ToolOutput:
     """Hand the task in for review, once its tests pass.
 
     Args:
         summary: What you changed in this round and why, for the pull request.
+        false_alarm: Only after a scanner's finding that is wrong: why it is.
     """
     seat, task, text = at.value, at.value.task, checked_text(summary, "summary")
     try:
         _check_verified(seat.transcript)
+        if false_alarm.strip():
+            await commits.waive_findings(seat.team, task, false_alarm, partial(seat.perform, f"{at.call_id} waiver"))
         commit, left_out = await commits.commit_work(seat.team, task, text, partial(seat.perform, at.call_id))
         if unchanged := not (await seat.team.repository.changes(commit)).files and not task.pull_request:
             await _check_nothing_was_needed(seat, commit)
@@ -51,33 +48,11 @@ async def report_blocked(reason: Prose, at: Context[Seat]) -> ToolOutput:
     Args:
         reason: What stops you, what you tried, and what would unblock it.
     """
-    await commits.block(at.value.team, at.value.task, Origin.MODEL, checked_text(reason, "reason"))
+    task = at.value.task
+    await commits.block(
+        at.value.team, task, TaskBlocked(task.id, Origin.MODEL, checked_text(reason, "reason"), REPORTED)
+    )
     return ToolOutput("The person has been told.", Outcome.FINISHED)
-
-
-async def emit_qa_verdict(
-    verdict: Literal["approved", "changes_requested", "needs_user_decision"],
-    summary: Prose,
-    at: Context[Seat],
-    items: tuple[Prose, ...] = (),
-    question: Prose = NO_TEXT,
-    suggestion: Prose = NO_TEXT,
-) -> ToolOutput:
-    """Give your verdict on the pull request.
-
-    Args:
-        items: With changes_requested, each thing that must change.
-        question: With needs_user_decision, what the person must decide, or the id of an open question.
-    """
-    seat, task = at.value, at.value.task
-
-    def decide(state: ProjectState) -> list[Event]:
-        if verdict == "needs_user_decision":
-            return question_commands.park_gate(state, task, Question("", question, seat.agent, "", suggestion))
-        return give_verdict(state.tasks[task.id], Gate.QA, task.commit, verdict == "approved", summary, items)
-
-    await seat.apply(decide)
-    return ToolOutput("Recorded.", Outcome.FINISHED)
 
 
 async def _check_nothing_was_needed(seat: Seat, commit: str) -> None:
@@ -108,4 +83,3 @@ def _check_verified(transcript: Transcript) -> None:
 
 REPORT_DONE = Tool.of(report_done)
 REPORT_BLOCKED = Tool.of(report_blocked)
-EMIT_QA_VERDICT = Tool.of(emit_qa_verdict)

@@ -38,16 +38,16 @@ def read_docstring(docstring: str | None) -> tuple[str, dict[str, str]]:
 
 
 def object_schema(members: list[Member], described: dict[str, str]) -> JsonSchema:
-    writer = _Writer()
+    writer = SchemaWriter()
     return writer.with_definitions(writer.members(members, described))
 
 
 def schema_of(hint: Any) -> JsonSchema:
-    writer = _Writer()
+    writer = SchemaWriter()
     return writer.with_definitions(writer.schema(hint))
 
 
-class _Writer:
+class SchemaWriter:
     """Classes are written in place, which every vendor accepts; only a recursive one needs `$defs`."""
 
     def __init__(self) -> None:

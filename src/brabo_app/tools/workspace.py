@@ -7,6 +7,7 @@ from typing import Annotated
 from brabo_app.roles import render
 from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.work.seat import Seat
+from brabo_core.delivery import readme
 from brabo_core.delivery.dependencies import DEPENDENCY_FOLDERS
 from brabo_core.delivery.edits import edited, encoded
 from brabo_core.errors import Refusal
@@ -57,8 +58,9 @@ async def edit_file(path: str, old_text: str, new_text: str, at: Context[Seat]) 
 async def terminal(command: str, at: Context[Seat]) -> ToolOutput:
     """Run a shell command and get its exit code and output. It has no input."""
     seat, timeout = at.value, at.value.team.settings.command_timeout
+    assert seat.shell, "a role with a terminal is given one"
     async with seat.perform(at.call_id, Effect(ActionKind.TERMINAL, command, task=seat.task.id)):
-        run = await seat.team.sandbox.run(command, seat.folder, timeout)
+        run = await seat.shell(command, timeout)
     head = f"Killed after {timeout:g} s." if run.exit_code is None else f"Exit {run.exit_code}."
     return ToolOutput(f"{head}\n{run.output}".rstrip(), Outcome.WROTE if run.exit_code == 0 else Outcome.EXITED)
 
@@ -66,6 +68,8 @@ async def terminal(command: str, at: Context[Seat]) -> ToolOutput:
 async def _write(at: Context[Seat], path: str, content: bytes) -> ToolOutput:
     seat = at.value
     target = os.path.relpath(seat.folder / path, seat.folder)
+    if readme.is_readme(target) and (before := await seat.team.read_if_there(seat.folder, path)):
+        readme.check_rewrite(target, before.decode(errors="replace"), content.decode(errors="replace"))
     effect = Effect(ActionKind.WRITE_FILE, target, f"Write {target}", task=seat.task.id)
     async with seat.perform(at.call_id, effect, lambda: _diff(seat, path, content)):
         await seat.team.files.write(seat.folder, path, content)

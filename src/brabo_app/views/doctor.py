@@ -6,9 +6,11 @@ import shutil
 from attrs import frozen
 
 from brabo_app.container import Container
+from brabo_app.work.machine import choose_sandbox
 from brabo_app.work.preflight import no_model_message
 from brabo_app.work.team import model_pool
 from brabo_core.errors import BraboError
+from brabo_core.sandbox.runners import RUNNER
 
 
 @frozen
@@ -46,7 +48,9 @@ async def _state(container: Container) -> str:
 
 
 async def _sandbox(container: Container) -> str:
-    name = container.settings().sandbox
+    name = await choose_sandbox(container, container.settings().sandbox)
+    if name == RUNNER:
+        return "On the machine that `brabo runner` dials in from."
     if (broker := container.broker(name)) is None:
         return f"None, by your choice: commands run with the {name} runner, and each asks."
     if problem := await broker.problem():

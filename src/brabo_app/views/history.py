@@ -4,11 +4,9 @@ from collections.abc import Collection, Sequence
 
 from attrs import evolve, frozen
 
-from brabo_app.log.codec import Codec
 from brabo_app.log.entries import LogEntry
-from brabo_app.log.project import EVENT_TYPES, ProjectLog
+from brabo_app.log.project import CODEC, EVENT_TYPES, ProjectLog
 from brabo_core.errors import Refusal
-from brabo_core.flow.state import PROJECT_EVENTS
 from brabo_core.ports.store import Record
 from brabo_core.text import shorten
 from brabo_core.turn.events import Replied, TurnStarted
@@ -16,7 +14,6 @@ from brabo_core.turn.mailbox import MessageQueued
 from brabo_core.turn.messages import Attachment
 
 MAX_PAGE = 1000
-_CODEC = Codec(PROJECT_EVENTS)
 
 
 @frozen
@@ -45,7 +42,7 @@ async def read_page(
 
 def light_entry(record: Record) -> LogEntry:
     """Attachments keep their names and lose their bytes, which may be megabytes."""
-    event = _CODEC.decode(record)
+    event = CODEC.decode(record)
     if isinstance(event, MessageQueued | TurnStarted) and event.attachments:
         event = evolve(event, attachments=tuple(evolve(each, data=b"") for each in event.attachments))
     return LogEntry(record.position, record.session, record.seq, record.thread, record.actor, record.at, event)
@@ -59,7 +56,7 @@ def without_reasoning(entry: LogEntry) -> LogEntry:
 
 async def attachment(log: ProjectLog, position: int, index: int) -> Attachment:
     if 0 < position <= log.journal.position:
-        event = _CODEC.decode((await log.store.read(log.journal.stream, after=position - 1, limit=1))[0])
+        event = CODEC.decode((await log.store.read(log.journal.stream, after=position - 1, limit=1))[0])
         if isinstance(event, MessageQueued | TurnStarted) and 0 <= index < len(event.attachments):
             return event.attachments[index]
     raise Refusal("unknown_attachment", f"The event at {position} has no attachment {index}.")

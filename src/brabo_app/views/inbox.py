@@ -9,12 +9,14 @@ from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Code
 from brabo_core.flow.autopilot import left_to_autopilot
-from brabo_core.flow.commands import READY
-from brabo_core.flow.due import awaited_threat_models
+from brabo_core.flow.commands import READY, is_done
+from brabo_core.flow.due import WorkKind, awaited_threat_models
+from brabo_core.flow.gates import review_thread
 from brabo_core.flow.obligations import owed_by
+from brabo_core.flow.recovery import PARKED
 from brabo_core.flow.stages import IN_THEIR_TURN, Standing, next_agent, open_offers, standings
 from brabo_core.flow.state import ProjectState
-from brabo_core.flow.threads import ThreadState, appsec_thread, developer_thread, qa_thread
+from brabo_core.flow.threads import ThreadState, appsec_thread, developer_thread
 from brabo_core.planning.proposals import ProposalStatus
 from brabo_core.turn.events import Ending
 
@@ -28,6 +30,8 @@ class WaitingKind(StrEnum):
     HANDOFF = "handoff"
     MERGE = "merge"
     BLOCKED = "blocked"
+    STOPPED = "stopped"
+    """A developer that takes no task until it is rearmed."""
     STALLED = "stalled"
     FAILURE = "failure"
 
@@ -46,17 +50,50 @@ class Waiting:
 
 def inbox(state: ProjectState) -> list[Waiting]:
     taken = left_to_autopilot(state)
-    items = (*_failures(state), *_planning(state), *_approvals(state), *_proposals(state), *_tasks(state))
+    items = (
+        *_failures(state),
+        *_planning(state),
+        *_approvals(state),
+        *_proposals(state),
+        *_tasks(state),
+        *_stops(state),
+    )
     return [item for item in items if item.id not in taken]
 
 
 def _failures(state: ProjectState) -> Iterator[Waiting]:
     for failure in state.failures:
         title = f"{failure.message} (origin {failure.origin}, {failure.code})"
-        yield Waiting(WaitingKind.FAILURE, failure.subject or failure.kind, title, commands=_GO_ON)
+        id = failure.subject or failure.kind
+        if failure.code != PARKED:
+            yield Waiting(WaitingKind.FAILURE, id, title, commands=_GO_ON)
+        elif failure.kind == WorkKind.TURN:
+            yield Waiting(WaitingKind.STALLED, id, title, commands=(f"continue {id}",))
+        else:
+            yield Waiting(
+                WaitingKind.STALLED, id, title, commands=(f"resume-gate {id}" if id in state.tasks else "retry",)
+            )
     if refusal := state.folder_refusal:
         title = f"The folder was not moved to the merged trunk ({refusal.reason})."
         yield Waiting(WaitingKind.STALLED, "folder", title, refusal.detail, _GO_ON)
+
+
+def _stops(state: ProjectState) -> Iterator[Waiting]:
+    for module, why in state.execution.tripped.items():
+        if any(task.module == module and task.unfinished for task in state.tasks.values()):
+            name = f"dev-{module}"
+            yield Waiting(WaitingKind.STOPPED, name, f"{name} is stopped: {why}.", commands=(f"rearm {name}",))
+    if is_done(state):
+        return
+    if state.session and state.session.closed:
+        yield Waiting(
+            WaitingKind.STALLED, "session", f"The session is closed ({state.session.closed}).", commands=_GO_ON
+        )
+    if not state.site.wanted:
+        title = f"The sandbox is {state.site.state}, so no task is claimed and no command runs."
+        yield Waiting(WaitingKind.STALLED, "sandbox", title, commands=("sandbox start",))
+    if state.awaits_runner:
+        yield Waiting(WaitingKind.STALLED, "runner", "The project's runner is not connected.", commands=("ticket",))
 
 
 def _planning(state: ProjectState) -> Iterator[Waiting]:
@@ -106,25 +143,26 @@ def _reviewing(id: str, commit: str) -> tuple[str, ...]:
 
 
 def _tasks(state: ProjectState) -> Iterator[Waiting]:
-    for task in state.tasks.values():
-        id = task.id
-        if not task.holds_module:
-            continue
+    for id, task in state.under_way.items():
         if task.awaits_merge:
             yield _merge(task)
         elif task.blocked:
+            if task.blocked.resume_at:
+                continue
             title = f"{task.title} is blocked (origin {task.blocked.origin})."
             yield Waiting(WaitingKind.BLOCKED, id, title, task.blocked.reason, (f'unblock {id} "NOTE"', f"cancel {id}"))
         elif task.gate is Gate.QA or (task.status is TaskStatus.IN_PROGRESS and task.briefed and not task.reported):
-            thread = state.thread(qa_thread(task) if task.gate else developer_thread(task))
+            thread = state.thread(review_thread(task, state) if task.gate else developer_thread(task))
             if thread.stuck:
-                yield _stuck(id, thread, [], (*_GO_ON, f"cancel {id}"))
+                yield _stuck(id, thread, [], (f"resume-gate {id}" if task.gate else "run", f"cancel {id}"))
 
 
 def _merge(task: Task) -> Waiting:
-    id, tests = task.id, f"Tests: {task.suite.summary}" if task.suite else ""
+    id, tests = task.id, f"Tests{' (you waived them)' * task.waived}: {task.suite.summary}" if task.suite else ""
     problem = task.merge_problem and f"The last attempt to merge it failed: {task.merge_problem}"
-    detail = "\n".join(filter(None, [task.summary, tests, *(verdict.render() for verdict in task.verdicts), problem]))
+    detail = "\n".join(
+        filter(None, [task.url, task.summary, tests, *(verdict.render() for verdict in task.verdicts), problem])
+    )
     commands = _reviewing(id, task.commit)
     return Waiting(
         WaitingKind.MERGE, id, f"PR #{task.pull_request}: {task.title}", detail, commands, commit=task.commit

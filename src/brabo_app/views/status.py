@@ -12,7 +12,7 @@ from brabo_app.work.places import Places
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.commands import is_done
-from brabo_core.flow.due import Work, WorkKind, due
+from brabo_core.flow.due import Work, WorkKind, due, next_wake
 from brabo_core.flow.state import ProjectState
 
 Outcome = Literal["done", "waiting", "failed", "unfinished"]
@@ -22,6 +22,7 @@ _SYSTEM_WORK = {
     WorkKind.SANDBOX: "starting the sandbox",
     WorkKind.PUBLISH: "opening the pull request of",
     WorkKind.MERGE: "merging",
+    WorkKind.APP: "restarting the app",
 }
 
 
@@ -62,13 +63,17 @@ class Status:
     inbox: Sequence[Waiting]
     spend: Spend
     commands: str
-    """The approved plan's setup and test commands, a line each."""
+    """The project's setup and test commands, a line each."""
     permissions_file: str
+    closed: str
+    """Why the session is; empty while it is open."""
+    sandbox_outdated: Sequence[str]
+    """What the sandbox was created with and the latest image decision has otherwise."""
 
 
 def status(state: ProjectState, places: Places) -> Status:
     assert state.session
-    waiting, work = inbox(state), due(state, time.time())
+    waiting, work = inbox(state), due(state, now := time.time())
     outcome: Outcome = "waiting" if waiting else "done" if is_done(state) and not state.folder_behind else "unfinished"
     if any(item.kind is WaitingKind.FAILURE for item in waiting):
         outcome = "failed"
@@ -83,13 +88,15 @@ def status(state: ProjectState, places: Places) -> Status:
         if state.session.planned
         else [_STAGES[each] for each in _STAGES if each in state.session.active][-1],
         outcome,
-        bool(work),
+        bool(work) or next_wake(state, now) is not None,
         _agents(state, work),
-        [task_view(task) for task in state.tasks.values() if task.story in state.backlog.stories],
+        [task_view(task) for task in state.tasks.values() if task.direct or task.story in state.backlog.stories],
         waiting,
         total(state.ledger.rows.values()),
-        f"{state.plan.setup_command}\n{state.plan.test_command}".strip() if state.plan else "",
+        f"{commands.setup}\n{commands.test}".strip() if (commands := state.execution.commands) else "",
         str(places.permissions),
+        state.session.closed,
+        state.site.drift(state.architecture.image),
     )
 
 
@@ -128,4 +135,5 @@ def _agents(state: ProjectState, work: Sequence[Work]) -> list[AgentView]:
             views.append(AgentView("secops", f"scanning {subject}"))
         elif kind in _SYSTEM_WORK:
             views.append(AgentView("system", f"{_SYSTEM_WORK[kind]} {subject}".strip()))
-    return views
+    paused = (task for task in state.under_way.values() if task.blocked and task.blocked.resume_at)
+    return [*views, *(AgentView(task.developer, f"waiting to resume {task.id}") for task in paused)]

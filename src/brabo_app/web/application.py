@@ -24,13 +24,16 @@ from brabo_core.errors import BraboError, Refusal
 class Application(Starlette):
     """Whatever is added to `routes` is behind the same guard, and begins with `await gate.admit(request, role)`."""
 
-    def __init__(self, gate: Gate, guard: Middleware, keep_alive_seconds: float) -> None:
+    def __init__(self, gate: Gate, guard: Middleware, runners: ASGIApp, keep_alive_seconds: float) -> None:
         self.gate = gate
         self.lifetime = Lifetime()
         self.runs = Runs(self.lifetime)
         api = Api(gate, self.runs, self.lifetime, EventStreams(gate, self.lifetime, keep_alive_seconds))
+        # It checks the runners' tickets itself, so the host's hook is not asked.
+        socket = WebSocketRoute(f"{PREFIX}/runner", runners)
+        socket.app = runners  # a plain function would be taken for a Starlette endpoint
         super().__init__(
-            routes=api.routes,
+            routes=[*api.routes, socket],
             middleware=[guard],
             exception_handlers=dict.fromkeys((BraboError, HTTPException, ClientDisconnect, Exception), problems.handle),
             lifespan=lambda _: self.running(),
@@ -43,12 +46,6 @@ class Application(Starlette):
         A mounted application gets no lifespan event, so its host enters this in its own lifespan.
         """
         return self.lifetime.running()
-
-    def admit_runners(self, endpoint: ASGIApp) -> None:
-        """Serve the runners' WebSocket at `/api/runner`. The endpoint checks their tickets; the hook is not asked."""
-        route = WebSocketRoute(f"{PREFIX}/runner", endpoint)
-        route.app = endpoint  # a plain function would be taken for a Starlette endpoint
-        self.routes.append(route)
 
 
 def create_app(
@@ -70,4 +67,5 @@ def create_app(
         raise Refusal("invalid_setting", 'hosts and origins are lists, such as hosts=["brabo.example.com"].')
     if not keep_alive_seconds > 0:
         raise Refusal("invalid_setting", "keep_alive_seconds must be above 0.")
-    return Application(Gate(brabo, authenticate, projects), Middleware(Guard, hosts, origins), keep_alive_seconds)
+    gate, guard = Gate(brabo, authenticate, projects), Middleware(Guard, hosts, origins)
+    return Application(gate, guard, brabo.runner_endpoint, keep_alive_seconds)

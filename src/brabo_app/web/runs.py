@@ -1,6 +1,8 @@
 """Runs that go on after the request that started them."""
 
 import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 import anyio
 from attrs import define, field, frozen
@@ -43,7 +45,25 @@ class Runs:
         """
         if (await self.run_state(project)).going:
             raise Refusal("already_running", "A run is driving this project; decide its inbox, or stop it.")
-        run = _Run()
+        return await self._start(project, partial(project.run, brief, auto=auto, wait=wait, by=by))
+
+    async def start_task(
+        self,
+        project: Project,
+        change: str,
+        *,
+        test: str | None = None,
+        setup: str | None = None,
+        image: str | None = None,
+        auto: bool = False,
+        by: By = PERSON,
+    ) -> RunState:
+        """Ask for one change to an existing repository, with no planning. A run that is going takes it up."""
+        task = partial(project.task, change, test=test, setup=setup, image=image, auto=auto, wait=True, by=by)
+        return await self._start(project, task)
+
+    async def _start(self, project: Project, work: Callable[..., Awaitable[object]]) -> RunState:
+        run, going = _Run(), (await self.run_state(project)).going
 
         def on_event(_: object) -> None:
             run.begun = True
@@ -52,7 +72,8 @@ class Runs:
         async def drive() -> None:
             try:
                 with run.scope:
-                    await project.run(brief, auto=auto, wait=wait, on_event=on_event, by=by)
+                    await work(on_event=on_event)
+                    run.begun = True
             except Exception as error:  # one project's failure must not end the others, or the host
                 run.error = error
                 if run.begun and not isinstance(error, BraboError):
@@ -62,8 +83,11 @@ class Runs:
                 run.answered.set()
 
         self._lifetime.start(drive)
-        self._latest[project] = run
+        if not going:
+            self._latest[project] = run
         await run.answered.wait()
+        if run.begun and not run.ended.is_set():
+            self._latest[project] = run
         if not run.begun:
             stopped = Refusal("run_stopped", "The run was stopped before it began.")
             raise run.error or (stopped if run.scope.cancel_called else shutting_down())

@@ -10,7 +10,7 @@ from typing import Any
 
 from brabo_app.log.entries import LogEntry
 from brabo_app.tools.hints import Member, fields_of
-from brabo_app.tools.schema import JsonSchema, _Writer
+from brabo_app.tools.schema import JsonSchema, SchemaWriter
 from brabo_core.flow.state import PROJECT_EVENTS
 
 _EXACT_IN_JSON = 2**53 - 1
@@ -30,7 +30,7 @@ def hints_of(method: Callable[..., Any]) -> dict[str, Any]:
     return typing.get_type_hints(method, names)
 
 
-class RequestSchemas(_Writer):
+class RequestSchemas(SchemaWriter):
     def _class(self, hint: Any, cls: type, arguments: tuple[Any, ...]) -> JsonSchema:
         if cls is int:
             return {"type": "integer", "minimum": -_EXACT_IN_JSON, "maximum": _EXACT_IN_JSON}
@@ -39,7 +39,7 @@ class RequestSchemas(_Writer):
         return _BASE64 if cls is bytes else super()._class(hint, cls, arguments)
 
 
-class ResponseSchemas(_Writer):
+class ResponseSchemas(SchemaWriter):
     """Each class is a named component. Every field is always sent, and a later version may add more."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from attrs import frozen
 
 from brabo_app.work import conversations
-from brabo_app.work.handlers import handle
+from brabo_app.work.jobs import handle
 from brabo_app.work.team import Team
 from brabo_core.events import Event
 from brabo_core.flow.due import Work, WorkKind, due

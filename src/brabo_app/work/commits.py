@@ -4,19 +4,25 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 
+from attrs import evolve
+
 from brabo_app.work.team import Team
+from brabo_core.delivery import readme
 from brabo_core.delivery.events import TaskBlocked
-from brabo_core.delivery.reviews import security_items
+from brabo_core.delivery.execution import FindingsWaived
+from brabo_core.delivery.findings import FALSE_ALARM, security_items
 from brabo_core.delivery.tasks import Task
 from brabo_core.errors import BraboError, Origin, Refusal
 from brabo_core.planning.ids import listed
 from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.ports.scanner import AddedLine
+from brabo_core.ports.store import StoreError
 
 Perform = Callable[..., AbstractAsyncContextManager[None]]
 """`Effects.perform`, in the name of whoever wants the effect."""
 Committed = tuple[str, tuple[str, ...]]
 """The branch's new head, and what was left out of it."""
+_MAX_WAIVED_AT_ONCE = 50
 
 
 async def commit_worktree(
@@ -26,8 +32,13 @@ async def commit_worktree(
     if staged.unresolved:
         raise Refusal("conflict_markers", f"Conflict markers remain in {listed(list(staged.unresolved))}.")
     described = [AddedLine("your summary", number, text) for number, text in enumerate(message.splitlines(), 1)]
-    if findings := await team.scan([*staged.added, *described]):
-        raise Refusal("secret_found", "Nothing was committed.\n" + listed(security_items(findings), "\n"))
+    if findings := await team.scan([*staged.added, *described], team.settings.commit_scanners):
+        how = f"Read secrets from the environment. {FALSE_ALARM if effect.task else ''}".strip()
+        raise Refusal(
+            "secret_found", f"Nothing was committed.\n{listed(security_items(findings.values()), chr(10))}\n{how}"
+        )
+    if effect.task:
+        readme.check_diff(staged.diff)
 
     async def diff() -> str:
         return staged.diff
@@ -39,8 +50,21 @@ async def commit_worktree(
 async def commit_work(team: Team, task: Task, summary: str, perform: Perform) -> Committed:
     subject = f"{task.title} ({task.id}" + (f", round {task.round})" if task.round > 1 else ")")
     return await commit_worktree(
-        team, task.developer, _commit_of(task), f"{subject}\n\n{summary}", author_of(task), perform
+        team, task.developer, _commit_of(task), f"{subject}\n\n{summary}", task.author, perform
     )
+
+
+async def waive_findings(team: Team, task: Task, why: str, perform: Perform) -> None:
+    """Ask the person about all that the scanners find in the task's work. They read the lines in the worktree."""
+    scanners = dict.fromkeys([*team.settings.commit_scanners, *team.settings.scanners])
+    findings = await team.scan((await team.repository.stage(task.developer)).added, scanners)
+    findings |= await team.scan((await team.repository.changes(task.branch)).added, scanners)
+    if shown := dict(list(findings.items())[:_MAX_WAIVED_AT_ONCE]):
+        where = f"The files are in {team.places.repository.worktrees / task.developer}."
+        detail = "\n".join([*security_items(shown.values()), f"The developer says: {why}", where])
+        summary = f"{task.id}: waive {len(shown)} finding{'s' * (len(shown) > 1)} as false alarms?"
+        async with perform(Effect(ActionKind.WAIVER, " ".join(shown), summary, detail, task.id)):
+            await team.log.record(FindingsWaived(tuple(shown)))
 
 
 async def publish_branch(
@@ -69,21 +93,29 @@ async def publish_branch(
     return number
 
 
-async def block(team: Team, task: Task, origin: Origin, reason: str) -> None:
+async def preserve(team: Team, task: Task, why: str) -> tuple[str, str]:
+    """The commit that holds the worktree's work, or else why it could not be made."""
+    if (judgement := team.effects.policy().judge(_commit_of(task), task.developer)).verdict != "allow":
+        return "", f"{judgement.reason}."
+    try:
+        perform = partial(team.effects.perform, f"{task.id} preserve", actor=task.developer)
+        return (await commit_work(team, task, why, perform))[0], ""
+    except StoreError:
+        raise
+    except BraboError as error:
+        return "", error.message
+
+
+async def block(team: Team, task: Task, blocked: TaskBlocked) -> None:
     """Unfinished work is first kept as a commit. If it cannot be, it stays in the worktree, and the block stands."""
-    preserved = ""
-    if not task.reported and team.effects.policy.judge(_commit_of(task)).verdict == "allow":
-        perform = partial(team.effects.perform, f"{task.id} preserve")
-        try:
-            await team.repository.abort_merge(task.developer)
-            preserved, _ = await commit_work(team, task, "Unfinished work, kept when the task was blocked.", perform)
-        except BraboError as error:
-            reason += f" Its unfinished work is still in the worktree, uncommitted: {error.message}"
-    await team.advance(task, TaskBlocked(task.id, origin, reason, preserved))
-
-
-def author_of(task: Task) -> str:
-    return f"{task.developer}[bot]"
+    commit, problem = "", ""
+    if not task.reported:
+        await team.repository.work_on(task.developer, task.branch)
+        await team.repository.abort_merge(task.developer)
+        commit, problem = await preserve(team, task, "Unfinished work, kept when the task was blocked.")
+    left = problem and f" Its unfinished work is still in the worktree, uncommitted: {problem}"
+    set_aside = not problem and blocked.origin is not Origin.INFRA  # the next task would fail in the same way
+    await team.advance(task, evolve(blocked, reason=blocked.reason + left, preserved=commit, set_aside=set_aside))
 
 
 def _commit_of(task: Task) -> Effect:

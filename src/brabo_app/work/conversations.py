@@ -84,7 +84,7 @@ async def _trunk_for(team: Team, agent: str, name: str) -> AsyncIterator[tuple[P
     if not (team.role(agent).reads_code and team.state.trunk):
         yield None, []
         return
-    checkout = (await team.repository.check_out(name, await team.repository.sync())).path
+    checkout = (await team.repository.check_out(name, await team.sync_trunk())).path
     files = [path for path in await team.files.list(checkout) if path != ".gitignore"]
     yield checkout if files else None, files
     await team.repository.remove(name)

@@ -1,19 +1,25 @@
 """From a claim to an open pull request."""
 
+import time
+from functools import partial
 from pathlib import Path
 
-from brabo_app.roles import briefings, render
-from brabo_app.work.commits import author_of, block, publish_branch
+from brabo_app.roles import render
+from brabo_app.roles import task_briefings as briefings
+from brabo_app.work.commits import block, commit_work, preserve, publish_branch
 from brabo_app.work.effects import Denied
 from brabo_app.work.seat import Seat
 from brabo_app.work.suite import set_up
 from brabo_app.work.team import Team
 from brabo_app.work.turns import Prompt, take_turn
-from brabo_core.delivery.events import PullRequestOpened, TaskBriefed
+from brabo_core.delivery import blocks
+from brabo_core.delivery.events import PullRequestOpened, TaskBlocked, TaskBriefed, WorkPreserved, WorkReported
 from brabo_core.delivery.tasks import Task
 from brabo_core.errors import InfraError, Origin
 from brabo_core.flow.due import due_claims
 from brabo_core.flow.threads import developer_thread
+from brabo_core.planning.ids import listed
+from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.ports.repository import Worktree
 from brabo_core.text import keep_head_and_tail
 
@@ -27,38 +33,87 @@ async def claim(team: Team, _: str) -> None:
 async def develop(team: Team, id: str) -> None:
     task = team.state.tasks[id]
     if not task.briefed:
-        await team.repository.sync()
+        await team.sync_trunk()
     worktree = await team.repository.work_on(task.developer, task.branch)
+    if team.state.run and team.state.run.no_model_developer:
+        await _develop_with_no_model(team, task, worktree)
+    else:
+        await _develop(team, task, worktree)
+
+
+async def _develop(team: Team, task: Task, worktree: Worktree) -> None:
     prompt = None if task.briefed else await _briefing(team, task, worktree)
-    seat = Seat(team, task.developer, developer_thread(task), worktree.path, task)
-    turn = await take_turn(seat, prompt)
-    # A provider that is down says nothing of the task, which goes on when the person retries.
-    if turn.ended and (failure := turn.ended.failure) and failure.origin is not Origin.INFRA:
-        await block(team, task, failure.origin, failure.message)
+    if not prompt and team.state.thread(developer_thread(task)).cut_short and not worktree.conflicts:
+        commit, _ = await preserve(team, task, "Unfinished work, kept after a crash.")
+        await team.advance(task, *([WorkPreserved(task.id, commit)] if commit else []))
+    note = briefings.conflicts(worktree.conflicts) if worktree.conflicts and not prompt else ""
+    async with team.sandbox.instance(f"dev-{task.id}", worktree.path) as shell:
+        seat = Seat(team, task.developer, developer_thread(task), worktree.path, task, shell)
+        turn = await take_turn(seat, prompt, note=note)
+    failure = turn.ended and turn.ended.failure
+    if failure and (blocked := blocks.block_for(task, failure, time.time(), team.settings.resume_delays)):
+        await block(team, task, blocked)
+
+
+async def resume(team: Team, id: str) -> None:
+    await team.advance(team.state.tasks[id], blocks.resume(team.state.tasks[id]))
+
+
+async def halt(team: Team, id: str) -> None:
+    await block(team, team.state.tasks[id], TaskBlocked(id, Origin.POLICY, "Its session was closed.", blocks.CLOSED))
 
 
 async def publish(team: Team, id: str) -> None:
     task = team.state.tasks[id]
-    story = team.state.backlog.stories[task.story]
-    described = f"{task.title} — {story.title}", f"{task.summary}\n\n{render.story(story)}", author_of(task)
+    story = team.state.backlog.stories.get(task.story)
+    body = f"{task.summary}\n\n{render.story(story) if story else f'Asked for: {task.description}'}"
     try:
         number = await publish_branch(
-            team, id, task.branch, task.commit, described, task.pull_request, perform=team.effects.perform, task=id
+            team,
+            id,
+            task.branch,
+            task.commit,
+            (task.pull_request_title(story), body, task.author),
+            task.pull_request,
+            perform=team.effects.perform,
+            task=id,
         )
     except Denied as denial:
-        await block(team, task, Origin.POLICY, f"Its work could not be published. {denial.message}")
+        await block(team, task, TaskBlocked(id, Origin.POLICY, f"Its work could not be published. {denial.message}"))
     else:
-        await team.advance(task, PullRequestOpened(id, number, task.commit, reused=bool(task.pull_request)))
+        real = await team.host.get(number) if team.host.remote and not task.url else None
+        opened = PullRequestOpened(id, number, task.commit, bool(task.pull_request), real.url if real else "")
+        await team.advance(task, opened)
+
+
+async def _develop_with_no_model(team: Team, task: Task, worktree: Worktree) -> None:
+    """It proves the way from a claim to a pull request, and spends nothing."""
+    if worktree.conflicts:
+        reason = f"It conflicts with the trunk in {listed(list(worktree.conflicts))}, which takes a model to resolve."
+        await block(team, task, TaskBlocked(task.id, Origin.CODE, reason, "merge_conflict"))
+        return
+    path, text = f"brabo-trial-{task.id.lower()}.md", f"{task.id} {task.title}: round {task.round}, with no model.\n"
+    perform = partial(team.effects.perform, actor=task.developer)
+    try:
+        if await team.read_if_there(worktree.path, path) != text.encode(errors="replace"):
+            async with perform(f"{task.id} write", Effect(ActionKind.WRITE_FILE, path, f"Write {path}", task=task.id)):
+                await team.files.write(worktree.path, path, text.encode(errors="replace"))
+        summary = "A trial of the way to a pull request. It does not do the task."
+        commit, _ = await commit_work(team, task, summary, partial(perform, f"{task.id} commit"))
+    except Denied as denial:
+        await block(team, task, TaskBlocked(task.id, Origin.POLICY, denial.message))
+    else:
+        await team.advance(task, WorkReported(task.id, commit, summary), actor=task.developer)
 
 
 async def _briefing(team: Team, task: Task, worktree: Worktree) -> Prompt:
-    files, setup = await team.files.list(worktree.path), await _set_up(team, task, worktree.path)
+    first = not team.state.thread(developer_thread(task)).started
+    files = await team.files.list(worktree.path) if first else ()
+    setup = await _set_up(team, task, worktree.path)
     parts = [
-        ""
-        if team.state.thread(developer_thread(task)).started
-        else briefings.assignment(task, team.state, files, setup),
+        briefings.assignment(task, team.state, files, setup) if first else "",
         briefings.conflicts(worktree.conflicts) if worktree.conflicts else "",
-        briefings.correction(task, setup) if task.request else "",
+        briefings.correction(task, "" if first else setup) if task.request else "",
     ]
     return lambda: ("\n\n".join(filter(None, parts)), [TaskBriefed(task.id)])
 

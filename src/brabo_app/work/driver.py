@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import anyio
 
 from brabo_app.concurrency import first_failure
 from brabo_app.log.entries import LogEntry
-from brabo_app.work.handlers import handle
+from brabo_app.work.jobs import handle
 from brabo_app.work.team import Team
 from brabo_core.flow.commands import is_done
-from brabo_core.flow.due import Work, WorkKind, due
+from brabo_core.flow.due import Work, WorkKind, due, next_wake
+from brabo_core.flow.state import ProjectState
 from brabo_core.policy.ledger import RECONCILE_AFTER_SECONDS
 from brabo_core.ports.queue import Job, Queue
 
@@ -18,6 +20,8 @@ OnEvent = Callable[[LogEntry], object]
 
 
 class Driver:
+    """With a shared queue the jobs are run by workers, and otherwise here."""
+
     def __init__(self, team: Team, queue: Queue, on_event: OnEvent | None = None) -> None:
         self._on_event = on_event
         self._reported = team.log.journal.position
@@ -25,11 +29,13 @@ class Driver:
         self._queue = queue
         self._submitted: set[Job] = set()
         self._changed = anyio.Event()
+        self._watch_at = 0.0
 
     async def drive(self, *, wait: bool) -> None:
         """With `wait`, stay for the person's decisions until the project is done."""
+        working = nullcontext() if self._queue.shared else self._queue.working(self._handle)
         with first_failure():
-            async with anyio.create_task_group() as watcher, self._queue.working(self._handle):
+            async with anyio.create_task_group() as watcher, working:
                 watcher.start_soon(self._watch_log)
                 await self._supply(wait)
                 watcher.cancel_scope.cancel()
@@ -45,15 +51,33 @@ class Driver:
         log = self._team.log
         while True:
             self._changed = anyio.Event()
-            state = await log.refresh()
-            for work in due(state, time.time()):
-                if (job := Job(log.project, *work)) not in self._submitted:
+            state, now = await log.refresh(), time.time()
+            jobs = [Job(log.project, *work) for work in (*self._watch(state, now), *due(state, now))]
+            if self._queue.shared:
+                self._submitted &= set(jobs)
+            for job in jobs:
+                if job not in self._submitted:
                     self._submitted.add(job)
                     await self._queue.submit(job)
-            if not self._submitted and (not wait or is_done(state)):
+            wake = next_wake(state, now)
+            over = is_done(state) or bool(state.session and state.session.closed)
+            if not self._submitted and wake is None and (not wait or over):
                 return
-            with anyio.move_on_after(RECONCILE_AFTER_SECONDS):
+            pause = min(RECONCILE_AFTER_SECONDS, self._team.settings.host_poll_seconds, (wake or 2 * now) - now)
+            with anyio.move_on_after(pause) as quiet:
                 await self._changed.wait()
+            if quiet.cancelled_caught and self._queue.shared:
+                self._submitted.clear()  # equal jobs become one, so this costs nothing and heals a lost one
+
+    def _watch(self, state: ProjectState, now: float) -> list[Work]:
+        opened = any(task.pull_request for task in state.under_way.values()) or any(
+            proposal.unfinished for proposal in state.proposals.all.values()
+        )
+        if now < self._watch_at or not opened or state.awaits_runner:
+            return []
+        # A local pull request changes only through Brabo, so one look, for what a crash left, is enough.
+        self._watch_at = now + self._team.settings.host_poll_seconds if self._team.host.remote else float("inf")
+        return [Work(WorkKind.WATCH)]
 
     async def _handle(self, job: Job) -> None:
         try:

@@ -24,10 +24,11 @@ class Denied(Refusal):
 @frozen
 class Effects:
     log: ProjectLog
-    policy: Policy
+    policy: Callable[[], Policy]
+    """Asked each time, so that a change to permissions.json holds from the next effect on."""
 
-    def proposal(self, state: ProjectState, key: str, effect: Effect) -> list[Event]:
-        judgement, id = self.policy.judge(effect), state.actions.next_id
+    def proposal(self, state: ProjectState, key: str, effect: Effect, agent: str = "") -> list[Event]:
+        judgement, id = self.policy().judge(effect, agent), state.actions.next_id
         if judgement.verdict == "ask":
             return [ActionProposed(id, key, effect, judgement)]
         allowed = judgement.verdict == "allow"
@@ -38,7 +39,7 @@ class Effects:
 
     def approved_by(self, by: str, state: ProjectState, key: str, effect: Effect) -> list[Event]:
         """An effect that always asks, proposed by the very person who would be asked."""
-        if (judgement := self.policy.judge(effect)).verdict == "deny":
+        if (judgement := self.policy().judge(effect)).verdict == "deny":
             raise Refusal("denied", f"{effect.summary} is not allowed: {judgement.reason}.")
         stale = [ActionSettled(earlier.id, "unknown")] if (earlier := state.actions.by_key(key)) else []
         return [*stale, *self.proposal(state, key, effect), ActionDecided(state.actions.next_id, True, by)]
@@ -58,19 +59,19 @@ class Effects:
         Asking again with the same key finds the earlier proposal. Its approval holds only for that very effect,
         and only while the policy judges it the same. `detail` is worked out only if a person will read it.
         """
-        judgement = self.policy.judge(effect)
+        judgement = self.policy().judge(effect, actor)
         if detail and judgement.verdict == "ask":
             effect = evolve(effect, detail=await detail())
 
         def propose(state: ProjectState) -> Sequence[Event]:
             if (earlier := state.actions.by_key(key)) is None:
-                return self.proposal(state, key, effect)
+                return self.proposal(state, key, effect, actor)
             denied = earlier.decision and not earlier.decision.approved
             if denied or (earlier.effect, earlier.proposal.judgement) == (effect, judgement):
                 return []
             return [
                 ActionSettled(earlier.id, "failed", "It, or the policy, changed first."),
-                *self.proposal(state, key, effect),
+                *self.proposal(state, key, effect, actor),
             ]
 
         await self.log.write(propose, thread, actor)

@@ -1,17 +1,23 @@
-"""The merge that the person asked for, and what follows the end of a task."""
+"""The merge that the person asked for, here or on the git host's site, and what follows the end of a task."""
 
 import anyio
 
-from brabo_app.work.suite import checkout_name, run_suite
+from brabo_app.work.proposals import settled
+from brabo_app.work.suite import ask_for_waiver, checkout_name, run_suite
 from brabo_app.work.team import Team
+from brabo_core.delivery import reviews
 from brabo_core.delivery.events import MergeAbandoned, TaskCleared, TaskMerged, TaskReturned
 from brabo_core.delivery.suite import SuiteStatus
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import BraboError, Refusal
+from brabo_core.events import Event
 from brabo_core.flow.events import FolderAdvanced, FolderNotAdvanced
+from brabo_core.flow.state import ProjectState
 from brabo_core.planning.ids import listed
-from brabo_core.policy.actions import ActionKind, Effect
-from brabo_core.ports.git import PullRequestState
+from brabo_core.policy.actions import ActionKind, ActionSettled, Effect
+from brabo_core.ports.git import PullRequest, PullRequestState
+from brabo_core.ports.store import StoreError
+from brabo_core.sandbox.capabilities import Capability
 
 
 class _NeedsItsDeveloper(Refusal):
@@ -36,12 +42,35 @@ async def merge(team: Team, id: str) -> None:
             await _merge(team, task, action.decision.by)
     except _NeedsItsDeveloper as problem:
         await team.log.record(TaskReturned(id, problem.message, task.corrections))
+    except StoreError:
+        raise
     except BraboError as error:
         await team.log.record(MergeAbandoned(id, error.message))
     except anyio.get_cancelled_exc_class():
         with anyio.CancelScope(shield=True):
             await team.log.write(lambda state: [MergeAbandoned(id, "It was interrupted.")] * state.tasks[id].merging)
         raise
+
+
+async def settle_crashed_merge(team: Team, id: str) -> None:
+    """A resume never starts a merge. It only finds out whether the one that crashed took place."""
+    task = team.state.tasks[id]
+    real = await team.host.get(task.pull_request)
+    merged = real if real and real.state is PullRequestState.MERGED else None
+    await team.sync_trunk()
+    outcome = TaskMerged(id, merged.merge_commit) if merged else MergeAbandoned(id, "A crash came before it.")
+    await team.log.write(lambda state: [*_settled(state, task, merged=bool(merged)), outcome])
+
+
+async def watch_host(team: Team, _: str) -> None:
+    """Put in the log what someone merged or closed on the git host's own site."""
+    async with settled(team):
+        pass
+    for task in list(team.state.under_way.values()):
+        real = await team.host.get(task.pull_request) if task.pull_request and task.unfinished else None
+        if real and real.state is not PullRequestState.OPEN:
+            await team.sync_trunk()
+            await team.log.write(lambda state: _ended_on_host(state, state.tasks[task.id], real))  # noqa: B023
 
 
 async def clear(team: Team, id: str) -> None:
@@ -52,25 +81,46 @@ async def clear(team: Team, id: str) -> None:
     # The worktree serves the module's next task, with its dependencies installed.
     if not any(other.module == task.module and other.unfinished for other in team.state.tasks.values()):
         await team.repository.remove(task.developer)
-    await team.log.record(TaskCleared(id))
+    await team.log.write(lambda state: [*state.actions.withdraw(id, "Its task has ended."), TaskCleared(id)])
 
 
 async def advance_folder(team: Team, _: str) -> None:
     async with team.hold("trunk"):
-        await team.repository.sync()  # the person may have committed what stood in the way
+        await team.sync_trunk()  # the person may have committed what stood in the way
         advance = await team.repository.advance_folder()
         refused = FolderNotAdvanced(advance.refusal, advance.detail)
         await team.log.record(refused if advance.refusal else FolderAdvanced(advance.before, advance.after))
+    if (link := team.machine.link) and link.info and Capability.MIRROR in link.info.capabilities:
+        await link.mirror()
+
+
+def _ended_on_host(state: ProjectState, task: Task, real: PullRequest) -> list[Event]:
+    if not task.unfinished or task.merging:
+        return []
+    withdrawn = state.actions.withdraw(task.id, "Its pull request has ended on the git host.")
+    if real.state is PullRequestState.MERGED:
+        return [*withdrawn, TaskMerged(task.id, real.merge_commit, on_host=True)]
+    return [*withdrawn, *reviews.cancel(task, "Its pull request was closed on the git host.")]
+
+
+def _settled(state: ProjectState, task: Task, *, merged: bool) -> list[Event]:
+    action = state.actions.by_key(merge_key(task))
+    return [ActionSettled(action.id, "executed" if merged else "failed", "Checked after a crash.")] if action else []
 
 
 async def _merge(team: Team, task: Task, by: str) -> None:
     pull_request = await team.host.get(task.pull_request)
     if not pull_request or pull_request.state is not PullRequestState.MERGED:
-        await team.repository.sync()
+        await team.sync_trunk()
         if not await team.repository.contains_trunk(task.commit):
             await _test_merged_result(team, task)
     with anyio.CancelScope(shield=True):
-        merged = await team.host.merge(task.pull_request, task.commit, by)
+        try:
+            merged = await team.host.merge(task.pull_request, task.commit, by)
+        except Refusal as refusal:
+            if refusal.code != "merge_conflict":
+                raise
+            raise _NeedsItsDeveloper(refusal.code, refusal.message) from None
         await team.log.record(TaskMerged(task.id, merged.merge_commit))
 
 
@@ -81,6 +131,9 @@ async def _test_merged_result(team: Team, task: Task) -> None:
         files = listed(list(merged.conflicts))
         raise _NeedsItsDeveloper("merge_conflict", f"The trunk has moved, and now conflicts with it in {files}.")
     result = await run_suite(team, task, merged.path)
-    if result.status is not SuiteStatus.GREEN:
+    if result.status is SuiteStatus.INHERITED:
+        if not task.waived:
+            await ask_for_waiver(team, task, result)
+    elif result.status is not SuiteStatus.GREEN:
         problem = f"The trunk has moved, and merged with it the tests are not green. {result.summary}"
         raise _NeedsItsDeveloper("red_when_merged", "\n".join([problem, *result.findings]))

@@ -1,13 +1,17 @@
 """Where a project's things are on disk."""
 
+import functools
 import hashlib
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import frozen
 
 from brabo_app.settings import Settings
+from brabo_core.errors import Refusal
+from brabo_core.policy.permissions import Pattern, Permissions, read_permissions, with_allowed
 from brabo_core.ports.repository import RepositoryPaths
 
 
@@ -26,12 +30,37 @@ class Places:
         return self.state / "permissions.json"
 
     @property
+    def work(self) -> Path:
+        return self.settings.work / self.project
+
+    @property
     def sandbox_home(self) -> Path:
-        return self.settings.work / self.project / "home"
+        return self.work / "home"
 
     @property
     def repository(self) -> RepositoryPaths:
-        return RepositoryPaths(self.folder, self.state / "repository.git", self.settings.work / self.project / "trees")
+        return RepositoryPaths(self.folder, self.state / "repository.git", self.work / "trees")
+
+    def read_permissions(self) -> Permissions:
+        return _parsed(self._permissions_data(), str(self.permissions))
+
+    def allow_always(self, patterns: Sequence[Pattern]) -> None:
+        draft = self.permissions.with_suffix(".draft")
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(with_allowed(self._permissions_data(), patterns))
+        draft.replace(self.permissions)
+
+    def _permissions_data(self) -> bytes:
+        """They live with the state, where no agent can write."""
+        try:
+            return self.permissions.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return b"{}"
+        except OSError as error:
+            raise Refusal("invalid_permissions", f"{self.permissions} cannot be read: {error.strerror}.") from error
+
+
+_parsed = functools.lru_cache(maxsize=64)(read_permissions)
 
 
 def project_id(folder: Path, generation: int) -> str:

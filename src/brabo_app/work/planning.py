@@ -1,15 +1,16 @@
-"""The system's own steps between the planning agents' turns."""
+"""The system's own steps between the agents' turns."""
 
-from attrs import evolve
-
-from brabo_app.work.effects import Denied
 from brabo_app.work.team import Team
+from brabo_core.delivery.stacks import TELLING_FILES, find_stack
+from brabo_core.flow import changes
 from brabo_core.flow.commands import autopilot_step
-from brabo_core.flow.events import HandoffAccepted, RepositoryOpened, SandboxStarted
+from brabo_core.flow.due import due_claims
+from brabo_core.flow.events import HandoffAccepted, RepositoryOpened
+from brabo_core.flow.notices import Notice, next_notice
 from brabo_core.flow.stages import next_agent, standings
+from brabo_core.flow.state import ProjectState
+from brabo_core.flow.threads import agent_thread
 from brabo_core.planning.questions import AUTOPILOT
-from brabo_core.policy.actions import ActionKind, Effect
-from brabo_core.ports.broker import Network
 
 
 async def hand_off(team: Team, to: str) -> None:
@@ -21,25 +22,26 @@ async def autopilot(team: Team, _: str) -> None:
 
 
 async def open_repository(team: Team, _: str) -> None:
-    await team.log.record(RepositoryOpened(await team.repository.open(team.settings.trunk or None)))
+    trunk = await team.repository.open(team.settings.trunk or None)
+    if team.host.remote:  # a new folder takes the host's history, and its default branch's name
+        await team.host.follow_trunk()
+        trunk = await team.repository.open(team.settings.trunk or None)
+    await team.log.record(RepositoryOpened(trunk))
 
 
-async def start_sandbox(team: Team, _: str) -> None:
-    """Denying the network starts the sandbox without it. What the person has decided is not asked again."""
-    image, running = team.state.architecture.image, team.state.sandbox
-    assert image
-    start = Effect(ActionKind.CONTAINER_START, image.image, f"Start the sandbox for {image.image}")
-    async with team.effects.perform("sandbox", start):
-        started = SandboxStarted(image.image, image.version, Network.NONE)
-        if running:
-            started = evolve(started, network=running.network, refused=running.refused)
-        wanted = image.network is Network.EGRESS and started.network is Network.NONE
-        if wanted and not started.refused and team.sandbox.broker:
-            grant = Effect(ActionKind.NETWORK, summary="Let the sandbox reach the network", detail=image.rationale)
-            try:
-                async with team.effects.perform("network", grant):
-                    started = evolve(started, network=Network.EGRESS)
-            except Denied:
-                started = evolve(started, refused=True)
-        await team.sandbox.start(started)
-        await team.log.record(started)
+async def prepare_change(team: Team, _: str) -> None:
+    await team.sync_trunk()
+    listing = await team.repository.listing()
+    telling = [path for path in TELLING_FILES if path in listing]
+    contents = await team.repository.contents([listing[path] for path in telling])
+    stack = find_stack(listing, dict(zip(telling, contents, strict=True)))
+    await team.log.write(lambda state: changes.prepare(state, stack) if changes.needs_preparing(state) else [])
+
+
+async def notify(team: Team, _: str) -> None:
+    def due_notice(state: ProjectState) -> Notice | None:
+        return next_notice(state, can_claim=bool(due_claims(state)))
+
+    if notice := due_notice(team.state):
+        thread = notice.agent and agent_thread(team.state.session_id, notice.agent)
+        await team.log.write(lambda state: notice.events if due_notice(state) == notice else [], thread)

@@ -1,6 +1,7 @@
 """What a run needs, checked before it creates anything."""
 
 from brabo_app.registry import Registry
+from brabo_app.work.machine import check_broker
 from brabo_app.work.team import Team
 from brabo_core.errors import Refusal
 
@@ -11,12 +12,16 @@ async def preflight(team: Team, registry: Registry) -> None:
         raise Refusal("no_model", no_model_message(registry))
     names = dict.fromkeys(filter(None, [settings.model, settings.fallback, *settings.agent_models.values()]))
     models = [team.models.model(name) for name in names]
-    for own in (settings.home, settings.work):
+    for own in () if team.machine.link else (settings.home, settings.work):
         if own.is_relative_to(folder) or folder.is_relative_to(own):
             message = f"{folder} overlaps {own}, where Brabo keeps its own files; choose another --dir or BRABO_HOME."
             raise Refusal("folder_not_usable", message)
+    team.effects.policy()
+    for name in (*settings.scanners, *settings.commit_scanners):
+        team.scanner(name)
     await team.repository.check(settings.trunk or team.state.trunk or None)
-    await team.sandbox.check()
+    await team.host.check()
+    await check_broker(team.machine.broker)
     for model in models:
         await model.provider.check(model.id)
         await model.describe()

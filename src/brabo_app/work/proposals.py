@@ -13,9 +13,6 @@ from brabo_app.work.seat import Seat
 from brabo_app.work.team import Team
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
-from brabo_core.flow.handoffs import is_active, queue_message
-from brabo_core.flow.state import ProjectState
-from brabo_core.flow.threads import agent_thread
 from brabo_core.planning.ids import checked_text
 from brabo_core.planning.proposals import Proposal, ProposalStatus, decide_proposal
 from brabo_core.policy.actions import ActionKind, Effect
@@ -32,8 +29,8 @@ async def open_proposal(
     team, name, key = seat.team, f"{seat.agent}-proposal", f"{seat.thread} {call_id}"
     repository, author = team.repository, f"{seat.agent}[bot]"
     perform = partial(team.effects.perform, thread=seat.thread, actor=seat.agent)
-    async with _settled(team):
-        trunk = (await repository.check_out(f"{name}-trunk", await repository.sync())).path
+    async with settled(team):
+        trunk = (await repository.check_out(f"{name}-trunk", await team.sync_trunk())).path
         draft, wanted = await compose(trunk)
         await repository.remove(name)
         folder = (await repository.work_on(name, draft.branch)).path
@@ -54,7 +51,7 @@ async def open_proposal(
 async def merge_proposal(team: Team, id: str, commit: str | None, by: str) -> str:
     """Why it was not merged; empty if it was."""
     was_open = team.state.proposals.all[id].status is ProposalStatus.OPEN
-    async with _settled(team), team.hold("trunk"):
+    async with settled(team), team.hold("trunk"):
         proposal = team.state.proposals.all[id]
         if was_open and proposal.status is ProposalStatus.MERGED:
             return ""
@@ -66,7 +63,7 @@ async def merge_proposal(team: Team, id: str, commit: str | None, by: str) -> st
         await team.log.write(lambda state: team.effects.approved_by(by, state, key, effect), actor=by)
         try:
             async with team.effects.decided(key):
-                await team.repository.sync()
+                await team.sync_trunk()
                 with anyio.CancelScope(shield=True):
                     await team.host.merge(proposal.pull_request, proposal.commit, by)
                     await team.log.record(*merged, actor=by)
@@ -79,37 +76,29 @@ async def merge_proposal(team: Team, id: str, commit: str | None, by: str) -> st
 
 
 async def return_proposal(team: Team, id: str, comment: str, by: str) -> None:
-    async with _settled(team):
+    async with settled(team):
         await _send_back(team, id, checked_text(comment, "comment"), by)
 
 
 async def close_proposal(team: Team, id: str, reason: str, by: str) -> None:
-    async with _settled(team):
+    async with settled(team):
         closed = decide_proposal(proposal := team.state.proposals.all[id], ProposalStatus.CLOSED, reason)
         await team.host.close(proposal.pull_request)
         await team.log.record(*closed, actor=by)
 
 
 async def _send_back(team: Team, id: str, comment: str, by: str) -> None:
-    author = team.state.proposals.all[id].author
     await team.log.write(
         lambda state: decide_proposal(state.proposals.all[id], ProposalStatus.RETURNED, comment), actor=by
     )
 
-    def tell(state: ProjectState) -> list[Event]:
-        listening = is_active(state, author) and state.thread_of(author).waits_for not in state.actions.pending
-        return [queue_message(state, author, f"{id} was sent back: {comment}\nPropose it again.")] if listening else []
-
-    # In the system's name: a review comment is no word from the person on the open questions.
-    await team.log.write(tell, agent_thread(team.state.session_id, author))
-
 
 @asynccontextmanager
-async def _settled(team: Team) -> AsyncIterator[None]:
-    """Exclusive, and with any merge that a crash kept out of the log put in first."""
+async def settled(team: Team) -> AsyncIterator[None]:
+    """Exclusive, and with any end that a crash or the git host's site kept out of the log put in first."""
     async with team.hold("proposals"):
         for proposal in list((await team.log.refresh()).proposals.all.values()):
             real = await team.host.get(proposal.pull_request) if proposal.status is ProposalStatus.OPEN else None
-            if real and real.state is PullRequestState.MERGED:
-                await team.log.record(*decide_proposal(proposal, ProposalStatus.MERGED))
+            if real and real.state is not PullRequestState.OPEN:
+                await team.log.record(*decide_proposal(proposal, ProposalStatus(real.state)))
         yield

@@ -1,63 +1,56 @@
-"""The work that a person's command sets going: a whole run, or one merge."""
+"""A run: checked, recorded, driven, and stopped cleanly."""
 
 import time
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 
 import anyio
-from attrs import frozen
 
 from brabo_app.container import Container
 from brabo_app.work.driver import Driver, OnEvent
-from brabo_app.work.handlers import handle
-from brabo_app.work.merging import merge_effect, merge_key
 from brabo_app.work.preflight import preflight
-from brabo_app.work.proposals import merge_proposal
 from brabo_app.work.team import Team
-from brabo_core.delivery.reviews import find_task, request_merge
-from brabo_core.delivery.tasks import TaskStatus
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
-from brabo_core.flow.commands import is_done, open_session, start_run
-from brabo_core.flow.due import Work, WorkKind, due
-from brabo_core.flow.events import RunStopped
+from brabo_core.flow.changes import ChangeRequest, request_change
+from brabo_core.flow.commands import check_run_fits, is_done, open_direct_session, open_session, start_run
+from brabo_core.flow.due import due
+from brabo_core.flow.events import RunStopped, SessionOpened
 from brabo_core.flow.state import ProjectState
 from brabo_core.ports.store import Busy
 
-
-@frozen
-class Merge:
-    task: str
-    pull_request: int
-    merged: bool
-    problem: str
-    """Why it was not merged; or, if it was, why the folder did not follow."""
+Request = ChangeRequest | str | None
 
 
 async def run(
-    team: Team, container: Container, brief: str | None, on_event: OnEvent | None, *, auto: bool, wait: bool, by: str
+    team: Team, container: Container, request: Request, on_event: OnEvent | None, *, auto: bool, wait: bool, by: str
 ) -> None:
-    log, folder = team.log, str(team.places.folder)
+    """On a brief, on one change, or with neither on whatever is due."""
+    log, started = team.log, team.settings.as_run(auto=auto)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(team.aclose)
-        if brief is not None:
-            open_session(team.state, brief, folder)  # only for its refusals
+        _opening(team.state, request, str(team.places.folder))  # only for its refusals
+        check_run_fits(team.state, started)
         await preflight(team, container.registry())
         try:
             await stack.enter_async_context(log.store.hold(f"{log.project}/driver", wait=False))
         except Busy:
-            raise Refusal(
-                "already_running", f"Another run is driving {folder}; decide its inbox, or stop it."
-            ) from None
+            if isinstance(request, ChangeRequest):  # the run that is going takes it up
+                return await _open(team, request, by)
+            message = f"Another run is driving {team.places.folder}; decide its inbox, or stop it."
+            raise Refusal("already_running", message) from None
+        queue = container.queue()
+        stack.push_async_callback(_shielded, queue.aclose)
+        if queue.shared:
+            team.places.state.mkdir(parents=True, exist_ok=True)  # by which a worker knows that it shares the volume
         await log.refresh()
-        if brief is not None:
-            await log.journal.write(
-                lambda state: open_session(state, brief, folder), f"s{team.state.sessions + 1}", actor=by
-            )
-        driver = Driver(team, container.queue(), on_event)
-        await log.write(lambda state: start_run(state, team.settings.as_run(auto=auto)))
+        driver = Driver(team, queue, on_event)
+        await _open(team, request, by)
+        await log.write(lambda state: start_run(state, started))
         try:
             if team.state.trunk:
                 await team.repository.open(team.settings.trunk or team.state.trunk)
+                await team.sandbox.sweep()
             await driver.drive(wait=wait)
         finally:
             with anyio.CancelScope(shield=True):
@@ -67,46 +60,24 @@ async def run(
                     await driver.report()
 
 
+def _opening(state: ProjectState, request: Request, folder: str) -> Sequence[Event]:
+    if isinstance(request, ChangeRequest):
+        return [*open_direct_session(state, request.change, folder), *request_change(state, request)]
+    return [] if request is None else open_session(state, request, folder)
+
+
+async def _open(team: Team, request: Request, by: str) -> None:
+    async with team.hold("sessions"):
+        state, folder = await team.log.refresh(), str(team.places.folder)
+        new = any(isinstance(event, SessionOpened) for event in _opening(state, request, folder))
+        session = f"s{state.sessions + 1}" if new else state.session_id
+        await team.log.journal.write(lambda state: _opening(state, request, folder), session, actor=by)
+
+
+async def _shielded(close: Callable[[], Awaitable[None]]) -> None:
+    with anyio.CancelScope(shield=True):
+        await close()
+
+
 def _stop(state: ProjectState) -> RunStopped:
     return RunStopped("interrupted" if due(state, time.time()) else "done" if is_done(state) else "waiting")
-
-
-async def merge(team: Team, reference: str, commit: str | None, by: str) -> Merge:
-    if proposal := team.state.proposals.referred_to(reference):
-        if problem := await merge_proposal(team, proposal.id, commit, by):
-            return Merge(proposal.id, proposal.pull_request, False, problem)
-        await finish(team, proposal.id)
-        return Merge(proposal.id, proposal.pull_request, True, _folder_problem(team.state))
-    id = find_task(team.state.tasks, reference).id
-
-    def request(state: ProjectState) -> list[Event]:
-        requested, task = request_merge(state.tasks[id], commit), state.tasks[id]
-        if task.merging and (action := state.actions.by_key(merge_key(task))) and action.decision:
-            return []
-        return [*team.effects.approved_by(by, state, merge_key(task), merge_effect(task)), requested]
-
-    await team.log.write(request, actor=by)
-    await finish(team, id)
-    task = team.state.tasks[id]
-    if task.status is TaskStatus.DONE:
-        return Merge(id, task.pull_request, True, _folder_problem(team.state))
-    if task.status is TaskStatus.IN_PROGRESS:
-        return Merge(id, task.pull_request, False, f"{task.request}\nIt has gone back to its developer.")
-    return Merge(
-        id,
-        task.pull_request,
-        False,
-        task.merge_problem or "The trunk has moved, and testing the merged result needs your approval.",
-    )
-
-
-def _folder_problem(state: ProjectState) -> str:
-    refusal, failure = state.folder_refusal, state.failure_of(WorkKind.ADVANCE)
-    return f"{refusal.reason}: {refusal.detail}" if refusal else failure.message if failure else ""
-
-
-async def finish(team: Team, task: str) -> None:
-    """Do now, with or without a run, what follows from the person's word on a task. None of it calls a model."""
-    for work in (Work(WorkKind.MERGE, task), Work(WorkKind.CLEAR, task), Work(WorkKind.ADVANCE)):
-        if work in due(team.state, time.time()):
-            await handle(team, work)

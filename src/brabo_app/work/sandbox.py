@@ -1,15 +1,24 @@
-"""Where a project's commands run: in its sandbox, or with the runner that the person chose instead."""
+"""Where a project's commands run: in a sandbox, or with the runner that the person chose instead."""
 
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from attrs import define
+import anyio
+from attrs import define, evolve
 
 from brabo_app.log.project import ProjectLog
+from brabo_app.work.machine import Machine
 from brabo_app.work.places import Places
 from brabo_core.errors import InfraError
-from brabo_core.flow.events import SandboxStarted
 from brabo_core.ports.broker import Broker, Network, SandboxSpec
-from brabo_core.ports.runner import Command, CommandResult, Runner
+from brabo_core.ports.runner import Command, CommandResult
+from brabo_core.ports.store import Busy
+from brabo_core.sandbox.lifecycle import OrphansRemoved, SandboxStarted
+
+Shell = Callable[[str, float], Awaitable[CommandResult]]
+"""Runs a script, with a timeout, in one folder."""
 
 _PROBE = """
 for tool in python3 node cargo ruby; do
@@ -26,57 +35,125 @@ done
 class Sandbox:
     log: ProjectLog
     places: Places
-    broker: Broker | None
-    runner: Runner | None
-    _started: SandboxStarted | None = None
+    machine: Machine
     _tools: str | None = None
 
-    async def check(self) -> None:
-        if self.broker and (problem := await self.broker.problem()):
-            choice = "Or choose to run commands on this machine, each after your approval, with --sandbox local."
-            raise InfraError("no_sandbox", f"No sandbox: {problem.rstrip('.')}. {choice}")
+    @property
+    def broker(self) -> Broker | None:
+        return self.machine.broker
 
-    async def start(self, sandbox: SandboxStarted) -> None:
-        if sandbox != self._started:
-            await self._start(self.places.project, sandbox.image, sandbox.network)
-        self._started = sandbox
+    async def try_out(self, sandbox: SandboxStarted) -> None:
+        """Fetch its image and prove that it starts, before any task counts on it."""
+        if broker := self.broker:
+            spec = self.spec(f"{self.places.project}-trial", self.places.work / "probe", sandbox)
+            try:
+                await broker.start(spec)
+            finally:
+                await _remove(broker, spec.name)
 
-    async def run(self, script: str, folder: Path, timeout: float) -> CommandResult:
-        if (sandbox := self.log.state.sandbox) is None:
-            raise InfraError("no_sandbox", "The project's sandbox has not started, so no command can run.")
-        await self.start(sandbox)
-        return await self._run(self.places.project, Command(script, folder, self.places.sandbox_home, timeout))
+    def spec(self, name: str, folder: Path, sandbox: SandboxStarted | None = None) -> SandboxSpec:
+        sandbox, settings = sandbox or self._running(), self.places.settings
+        hidden = () if self.machine.link else (settings.home, settings.work, self.places.folder)
+        folders = (folder, self.places.sandbox_home)
+        return SandboxSpec(name, sandbox.image, sandbox.network, hidden, folders, sandbox.resources)
+
+    @asynccontextmanager
+    async def instance(
+        self, name: str, folder: Path, *, services: bool = False, network: Network | None = None
+    ) -> AsyncIterator[Shell]:
+        """The sandbox for one job, holding its folder and no other's. It starts at need, and is always removed."""
+        broker, name, started = self.broker, f"{self.places.project}-{name}", None
+
+        async def run(script: str, timeout: float) -> CommandResult:
+            nonlocal started
+            spec, instructions = self.spec(name, folder), self.log.state.infra.instructions
+            if broker and spec != started:  # again if the person has changed the network; never because it died
+                declared = instructions.run.qa_services if instructions and services else ()
+                await broker.remove(name)  # one that a crash left holds the folder that was there before
+                try:
+                    given = declared if broker.capabilities.services else ()
+                    await broker.start(evolve(spec, services=given, network=network or spec.network))
+                except BaseException:
+                    await _remove(broker, name)
+                    raise
+                started = spec
+            return await self._run(broker, name, self.command(script, folder, timeout))
+
+        try:
+            yield run
+        finally:
+            if broker and started:
+                await _remove(broker, name)
+
+    async def remove_all(self) -> None:
+        if broker := self.broker:
+            for name in [*await self._jobs(broker), f"{self.places.project}-app"]:
+                await broker.remove(name)
+
+    async def sweep(self) -> None:
+        """Remove the instances of jobs that nobody is doing."""
+        if not (broker := self.broker):
+            return
+        removed = []
+        for name, task in (await self._jobs(broker)).items():
+            with suppress(Busy):
+                async with self.log.store.hold(f"{self.log.project}/{task}", wait=False):
+                    await broker.remove(name)
+                    removed.append(name)
+        await self.log.record(*([OrphansRemoved(tuple(removed))] if removed else []))
+
+    def command(self, script: str, folder: Path, timeout: float) -> Command:
+        return Command(script, folder, self.places.sandbox_home, timeout)
 
     async def describe(self) -> str:
-        """What an agent must know of it."""
-        sandbox = self.log.state.sandbox
-        if self.broker and self.broker.capabilities.images:
-            text = f"Commands run in the image {sandbox.image}." if sandbox else "Commands run in the chosen image."
+        """What an agent must know of it, and what it cannot do."""
+        sandbox, broker, instructions = self.log.state.site.sandbox, self.broker, self.log.state.infra.instructions
+        if broker and broker.capabilities.images:
+            text = f"Commands run in the image {sandbox.image}" if sandbox else "Commands run in the chosen image"
+            text += ", as an ordinary user."
         else:
             text = f"Commands run with this machine's tools rather than in an image ({await self._toolchains()})."
         text += " Install dependencies inside the project folder (.venv, node_modules)."
-        if sandbox and self.broker:
+        if sandbox and broker:
             text += " There is no network." if sandbox.network is Network.NONE else " The network is available."
+        if services := ", ".join(each.name for each in (instructions.run.qa_services if instructions else ())):
+            has = broker and broker.capabilities.services
+            text += f" {services} run on localhost only for QA." if has else f" {services} cannot be started here."
         return f"{text} A command is killed after {self.places.settings.command_timeout:g} s."
+
+    async def _jobs(self, broker: Broker) -> dict[str, str]:
+        """The instances that exist, each with its task."""
+        names = await broker.names(prefix := f"{self.places.project}-")
+        found = (re.fullmatch(r"(?:dev|qa)-(T\d+)(?:-trunk)?", name.removeprefix(prefix)) for name in names)
+        return {prefix + each[0]: each[1] for each in found if each}
+
+    def _running(self) -> SandboxStarted:
+        site = self.log.state.site
+        if not (site.running and site.sandbox):
+            raise InfraError("no_sandbox", "The project's sandbox is not running, so no command can run.")
+        return site.sandbox
 
     async def _toolchains(self) -> str:
         """A fixed script, in an empty folder that no agent has written to."""
         if self._tools is None:
-            name, folder = f"{self.places.project}-probe", self.places.sandbox_home.with_name("probe")
-            folder.mkdir(parents=True, exist_ok=True)
-            await self._start(name, "", Network.NONE)
-            self._tools = ", ".join((await self._run(name, Command(_PROBE, folder, folder))).output.splitlines())
+            broker, name, folder = self.broker, f"{self.places.project}-probe", self.places.work / "probe"
+            await self.machine.make_folder(folder)
+            if broker:
+                await broker.start(
+                    evolve(self.spec(name, folder, SandboxStarted("", 0, Network.NONE)), folders=(folder,))
+                )
+            self._tools = ", ".join(
+                (await self._run(broker, name, Command(_PROBE, folder, folder))).output.splitlines()
+            )
         return self._tools
 
-    async def _start(self, name: str, image: str, network: Network) -> None:
-        if self.broker:
-            settings = self.places.settings
-            await self.broker.start(
-                SandboxSpec(name, image, network, (settings.home, settings.work, self.places.folder))
-            )
+    async def _run(self, broker: Broker | None, name: str, command: Command) -> CommandResult:
+        if broker:
+            return await broker.run(name, command)
+        assert self.machine.runner
+        return await self.machine.runner.run(command)
 
-    async def _run(self, name: str, command: Command) -> CommandResult:
-        if self.broker:
-            return await self.broker.run(name, command)
-        assert self.runner
-        return await self.runner.run(command)
+
+async def _remove(broker: Broker, name: str) -> None:
+    with anyio.CancelScope(shield=True), suppress(InfraError):  # the next run's sweep gets it
+        await broker.remove(name)

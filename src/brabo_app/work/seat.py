@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 from attrs import field, frozen
 
 from brabo_app.loop.spec import Decide
+from brabo_app.work.sandbox import Shell
 from brabo_app.work.team import Team
 from brabo_core.delivery.tasks import Task
 from brabo_core.events import Event
@@ -25,6 +26,7 @@ class Seat:
     thread: str
     workspace: Path | None = None
     assigned: Task | None = None
+    shell: Shell | None = None
     consultation: str = ""
     transcript: Transcript = field(factory=Transcript)
 

@@ -1,6 +1,7 @@
 """Everything that the handlers of one project work with."""
 
-from collections.abc import Callable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Self
@@ -15,18 +16,19 @@ from brabo_app.registry import split_model
 from brabo_app.roles.role import Role
 from brabo_app.settings import Settings
 from brabo_app.work.effects import Effects
+from brabo_app.work.machine import Machine
 from brabo_app.work.places import Places
 from brabo_app.work.reservations import Reservations
 from brabo_app.work.sandbox import Sandbox
+from brabo_core.delivery.findings import unwaived
 from brabo_core.delivery.tasks import Task
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
 from brabo_core.models.reasoning import is_module_developer
 from brabo_core.policy.judge import Policy
-from brabo_core.policy.permissions import Permissions, read_permissions
 from brabo_core.ports.files import Files
-from brabo_core.ports.git import GitHost, Remote
+from brabo_core.ports.git import GitHost
 from brabo_core.ports.llm import Endpoint
 from brabo_core.ports.reports import ReportReader
 from brabo_core.ports.repository import Repository
@@ -42,10 +44,8 @@ class Team:
     places: Places
     effects: Effects
     sandbox: Sandbox
-    repository: Repository
-    host: GitHost
-    files: Files
-    scanners: Sequence[Scanner]
+    machine: Machine
+    scanner: Callable[[str], Scanner]
     read_report: ReportReader
     models: ModelPool
     roles: Mapping[str, Role]
@@ -61,24 +61,35 @@ class Team:
         roles: Mapping[str, Role],
         listeners: Sequence[OnAgentText] = (),
     ) -> Self:
-        settings = places.settings
-        sandbox = Sandbox(log, places, container.broker(settings.sandbox), container.runner(settings.sandbox))
-        host = container.git_host(places.repository, Remote())
-        policy = Policy(_permissions(places), container.shell_parser(), bool(sandbox.broker), host.remote)
+        machine, parse = Machine.wire(container, places), container.shell_parser()
+
+        def policy() -> Policy:
+            return Policy(places.read_permissions(), parse, bool(machine.broker), machine.host.remote)
+
         return cls(
             log,
             places,
             Effects(log, policy),
-            sandbox,
-            container.repository(places.repository),
-            host,
-            container.files(),
-            container.scanners(),
+            Sandbox(log, places, machine),
+            machine,
+            functools.cache(container.scanner),
             container.report_reader(),
-            model_pool(container, settings),
+            model_pool(container, places.settings),
             roles,
             listeners,
         )
+
+    @property
+    def repository(self) -> Repository:
+        return self.machine.repository
+
+    @property
+    def host(self) -> GitHost:
+        return self.machine.host
+
+    @property
+    def files(self) -> Files:
+        return self.machine.files
 
     @property
     def state(self) -> ProjectState:
@@ -131,21 +142,17 @@ class Team:
         with anyio.CancelScope(shield=True):
             await self.models.aclose()
 
-    async def scan(self, lines: Sequence[AddedLine]) -> list[Finding]:
-        return [finding for scanner in self.scanners for finding in await scanner.scan(lines)]
+    async def sync_trunk(self) -> str:
+        """Its head, after what the person has put there: on the git host if there is one, else in their folder."""
+        return await (self.host.follow_trunk() if self.host.remote else self.repository.sync())
+
+    async def scan(self, lines: Sequence[AddedLine], scanners: Iterable[str]) -> dict[str, Finding]:
+        """By fingerprint, and without what the person has waived."""
+        findings = [finding for name in scanners for finding in await self.scanner(name).scan(lines)]
+        return unwaived(findings, lines, self.state.execution.waived)
 
 
 def model_pool(container: Container, settings: Settings) -> ModelPool:
     endpoint = Endpoint(settings.base_url or None, settings.api_key or None)
     endpoints = {split_model(settings.model)[0]: endpoint} if settings.model else {}
     return ModelPool(container.registry(), endpoints, {name: each.info(name) for name, each in settings.models.items()})
-
-
-def _permissions(places: Places) -> Permissions:
-    """They live with the state, where no agent can write."""
-    try:
-        return read_permissions(places.permissions.read_bytes(), str(places.permissions))
-    except (FileNotFoundError, NotADirectoryError):
-        return Permissions()
-    except OSError as error:
-        raise Refusal("invalid_permissions", f"{places.permissions} cannot be read: {error.strerror}.") from error

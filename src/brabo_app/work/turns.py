@@ -14,6 +14,7 @@ from brabo_core.models.menus import RouterMode, menu_floor
 from brabo_core.policy.actions import ActionSettled
 from brabo_core.policy.budgets import Spender
 from brabo_core.text import keep_head_and_tail
+from brabo_core.turn.diary import Diary, diary_of
 from brabo_core.turn.endings import TurnRules, begin, carry_on
 from brabo_core.turn.language import language_note
 from brabo_core.turn.transcript import Transcript, Turn
@@ -37,12 +38,11 @@ async def take_turn(
     team, settings, task = seat.team, seat.team.settings, seat.assigned
     role = role or team.role(seat.agent)
     tools = (*role.tools, *(workspace.READING if role.reads_code and seat.workspace else ()))
-    sandbox = await team.sandbox.describe() if task or seat.agent in ("architect", "dev-lead") else ""
-    models = [team.models.model(name) for name in (settings.model_of(seat.agent), settings.fallback) if name]
-    notes = (
-        note,
-        language_note(settings.language),
+    sandbox = (
+        await team.sandbox.describe() if workspace.TERMINAL in tools or seat.agent in ("architect", "dev-lead") else ""
     )
+    models = [team.models.model(name) for name in (settings.model_of(seat.agent), settings.fallback) if name]
+    notes = [note, language_note(settings.language)]
     spec = TurnSpec(
         agent=seat.agent,
         models=models,
@@ -61,13 +61,21 @@ async def take_turn(
         on_text=functools.partial(team.stream, seat.agent) if team.listeners else None,
     )
     async with team.log.journal.following(seat.thread, seat.transcript):
+        if not prompt and team.state.thread(seat.thread).cut_short:
+            notes.insert(0, _diary(seat, spec).resume_message())
         return await run_turn(seat, spec, functools.partial(_opening, seat, prompt))
+
+
+def _diary(seat: Seat, spec: TurnSpec) -> Diary:
+    pending = [action.title for action in seat.team.state.actions.pending.values() if action.thread == seat.thread]
+    return diary_of(seat.transcript, [name for name, tool in spec.tools.items() if tool.read_only], pending)
 
 
 async def _conventions(seat: Seat) -> str:
     """From the person's folder, so that no pull request can rewrite its own reviewer's instructions."""
     folder = seat.team.places.folder
-    if not folder.is_dir() or not (content := await seat.team.read_if_there(folder, "AGENTS.md")):
+    there = seat.team.state.trunk if seat.team.machine.link else folder.is_dir()
+    if not there or not (content := await seat.team.read_if_there(folder, "AGENTS.md")):
         return ""
     text = keep_head_and_tail(content.decode("utf-8-sig", "replace").strip(), MAX_CONVENTIONS_CHARACTERS)
     return f"## The repository's AGENTS.md\n{text}"

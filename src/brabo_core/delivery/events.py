@@ -2,10 +2,13 @@
 
 from typing import ClassVar
 
+from attrs import frozen
+
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.suite import SuiteResult
 from brabo_core.errors import Origin
 from brabo_core.events import Event, logged
+from brabo_core.turn.prose import Prose
 
 
 @logged
@@ -17,6 +20,7 @@ class TaskEvent(Event):
 class TaskCreated(TaskEvent):
     type: ClassVar = "backlog.task_created"
     story: str
+    """Empty for a change that the person asked for directly."""
     title: str
     description: str
 
@@ -44,6 +48,14 @@ class TaskBriefed(TaskEvent):
 
 
 @logged
+class WorkPreserved(TaskEvent):
+    """Its developer crashed, and goes on from this commit."""
+
+    type: ClassVar = "task.work_preserved"
+    commit: str
+
+
+@logged
 class WorkReported(TaskEvent):
     type: ClassVar = "task.reported"
     commit: str
@@ -64,6 +76,7 @@ class PullRequestOpened(TaskEvent):
     number: int
     commit: str
     reused: bool = False
+    url: str = ""
 
 
 @logged
@@ -71,6 +84,66 @@ class SuiteRan(TaskEvent):
     type: ClassVar = "pr.suite_ran"
     commit: str
     result: SuiteResult
+
+
+@logged
+class SuiteWaived(TaskEvent):
+    """The person lets the review go on, though the suite proves nothing of this commit."""
+
+    type: ClassVar = "pr.suite_waived"
+    commit: str
+
+
+@logged
+class AppProbed(TaskEvent):
+    type: ClassVar = "pr.app_probed"
+    commit: str
+    summary: str
+    problems: tuple[str, ...] = ()
+
+
+@logged
+class TestPlanned(TaskEvent):
+    """Once for a task. It informs the verdict, and its failure holds nothing up."""
+
+    type: ClassVar = "pr.test_plan"
+    checks: tuple[str, ...] = ()
+    failure: str = ""
+
+
+@logged
+class Assessed(TaskEvent):
+    """The performance and security reviewer's part of QA's verdict."""
+
+    type: ClassVar = "pr.assessed"
+    commit: str
+    summary: str
+    items: tuple[str, ...] = ()
+    dispensed: bool = False
+
+
+@logged
+class VerdictPosted(TaskEvent):
+    """The oldest verdict that was not yet a comment on the pull request now is."""
+
+    type: ClassVar = "pr.verdict_posted"
+
+
+@logged
+class LeadTold(TaskEvent):
+    type: ClassVar = "task.lead_told"
+
+
+@frozen
+class Covered:
+    """A business rule of the story.
+
+    Attributes:
+        evidence: The test that holds it, or the other task that it belongs to.
+    """
+
+    rule_id: str
+    evidence: Prose
 
 
 @logged
@@ -83,6 +156,7 @@ class Verdict(TaskEvent):
     approved: bool
     summary: str
     items: tuple[str, ...] = ()
+    coverage: tuple[Covered, ...] = ()
 
     def render(self) -> str:
         head = f"{self.reviewer} {'approved' if self.approved else 'requested changes'}: {self.summary}"
@@ -111,6 +185,8 @@ class TaskReturned(TaskEvent):
     request: str
     corrections: int = 0
     by_person: bool = False
+    resumed: bool = False
+    """By the schedule, after a passing failure."""
 
 
 @logged
@@ -118,8 +194,13 @@ class TaskBlocked(TaskEvent):
     type: ClassVar = "task.blocked"
     origin: Origin
     reason: str
+    code: str = ""
+    resume_at: float = 0
+    """When it goes on by itself; 0 if only the person can unblock it."""
     preserved: str = ""
     """The commit that holds the unfinished work."""
+    set_aside: bool = False
+    """All its work is on its branch, so its developer goes on to the module's next task."""
 
 
 @logged
@@ -144,6 +225,8 @@ class MergeAbandoned(TaskEvent):
 class TaskMerged(TaskEvent):
     type: ClassVar = "project.trunk_merged"
     commit: str
+    on_host: bool = False
+    """Someone merged it on the git host's own site."""
 
 
 @logged
@@ -156,5 +239,5 @@ class TaskCleared(TaskEvent):
 TASK_EVENTS = (
     TaskCreated, TaskClaimed, TaskBriefed, WorkReported, TaskAlreadyDone, PullRequestOpened, SuiteRan, Verdict,
     GateChanged, TaskReturned, TaskBlocked, TaskCancelled, MergeRequested, MergeAbandoned, TaskMerged, TaskCleared,
-    TaskUpdated, GateParked,
+    TaskUpdated, GateParked, SuiteWaived, AppProbed, TestPlanned, Assessed, VerdictPosted, LeadTold, WorkPreserved,
 )  # fmt: skip

@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from brabo_core.delivery.corrections import MAX_CORRECTIONS, Gate, next_gate
 from brabo_core.delivery.events import (
+    AppProbed,
+    Assessed,
+    Covered,
     GateChanged,
     MergeRequested,
     SuiteRan,
@@ -16,9 +19,8 @@ from brabo_core.delivery.suite import SuiteResult, SuiteStatus
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Origin, Refusal
 from brabo_core.events import Event
-from brabo_core.planning.ids import checked_text, find, listed
+from brabo_core.planning.ids import checked_text, counted, find, listed
 from brabo_core.planning.questions import Decision
-from brabo_core.ports.scanner import Finding
 from brabo_core.text import keep_head_and_tail
 
 _MAX_ITEMS = 30
@@ -42,37 +44,68 @@ def check_current(task: Task, gate: Gate, commit: str) -> None:
 
 
 def give_verdict(
-    task: Task, gate: Gate, commit: str, approved: bool, summary: str, items: Sequence[str]
+    task: Task,
+    gate: Gate,
+    commit: str,
+    approved: bool,
+    summary: str,
+    items: Sequence[str],
+    coverage: Sequence[Covered] = (),
 ) -> list[Event]:
     check_current(task, gate, commit)
-    if approved and not (task.suite and task.suite.status is SuiteStatus.GREEN):
+    if approved and not task.tests_accepted:
         raise Refusal("suite_not_green", "Nothing can approve a commit whose tests are red or have not run.")
-    if approved == bool(items):
-        raise Refusal("invalid_verdict", "Requesting changes takes items; approving takes none. Remarks go in summary.")
-    verdict = Verdict(task.id, commit, REVIEWERS[gate], approved, checked_text(summary, "summary"), _bounded(items))
+    verdict = Verdict(task.id, commit, REVIEWERS[gate], approved, summary, _items(approved, items), tuple(coverage))
     step = next_gate(gate, approved=approved, corrections=task.corrections)
     if step.gate:
         return [verdict, GateChanged(task.id, step.gate)]
     returned: list[Event] = [verdict, TaskReturned(task.id, verdict.render(), step.corrections)]
     if step.exhausted:
         reason = f"Its {MAX_CORRECTIONS} corrections are spent, and {verdict.render()}"
-        returned.append(TaskBlocked(task.id, Origin.POLICY, reason))
+        returned.append(TaskBlocked(task.id, Origin.POLICY, reason, "corrections_spent", set_aside=True))
     return returned
+
+
+def assess(task: Task, commit: str, approved: bool, summary: str, items: Sequence[str]) -> Assessed:
+    check_current(task, Gate.QA, commit)
+    return Assessed(task.id, commit, checked_text(summary, "summary"), _items(approved, items))
+
+
+def consolidate(
+    task: Task,
+    commit: str,
+    approved: bool,
+    summary: str,
+    items: Sequence[str],
+    coverage: Sequence[Covered],
+    rules: Sequence[str],
+) -> list[Event]:
+    """QA's one verdict. It approves only if each of its reviewers does, with every rule of the story accounted for."""
+    summary, items = checked_text(summary, "summary"), _items(approved, items)
+    covered = {
+        each.rule_id.strip().upper() for each in counted(coverage, "coverage", most=200) if each.evidence.strip()
+    }
+    if approved and (lacking := [rule for rule in rules if rule not in covered]):
+        how = "Give the test that holds each, or the other task that it belongs to; or request changes."
+        raise Refusal("rules_not_covered", f"coverage lacks {listed(lacking)}. {how}")
+    if task.assessment and not task.assessment.dispensed:
+        summary += f"\nPerformance and security: {task.assessment.summary}"
+        items = (*items, *task.assessment.items)
+    return give_verdict(task, Gate.QA, commit, not items, summary, items, coverage)
+
+
+def record_probe(task: Task, probed: AppProbed) -> list[Event]:
+    """Like a red suite, a problem goes back to the developer with no model call."""
+    refused = probed.problems and give_verdict(task, Gate.QA, probed.commit, False, probed.summary, probed.problems)
+    return [probed, *refused]
 
 
 def record_suite(task: Task, commit: str, result: SuiteResult) -> list[Event]:
     """A suite that is not green goes back to the developer with no model call."""
     ran = SuiteRan(task.id, commit, result)
-    if result.status is SuiteStatus.GREEN:
+    if result.status in (SuiteStatus.GREEN, SuiteStatus.INHERITED):
         return [ran]
     return [ran, *give_verdict(task, Gate.QA, commit, False, result.summary, result.findings or [result.summary])]
-
-
-def security_items(findings: Sequence[Finding], dependency_folders: Sequence[str] = ()) -> list[str]:
-    secrets = [
-        f"{each.path}:{each.line} looks like a secret ({each.kind}); read it from the environment." for each in findings
-    ]
-    return secrets + [f"{folder} holds installed dependencies; take it out." for folder in dependency_folders]
 
 
 def request_merge(task: Task, commit: str | None = None) -> MergeRequested:
@@ -116,7 +149,9 @@ def cancel(task: Task, reason: str = "") -> list[Event]:
     return [Decision(f"{task.id} {task.title}", dropped, by_person=True), TaskCancelled(task.id, reason.strip())]
 
 
-def _bounded(items: Sequence[str]) -> tuple[str, ...]:
+def _items(approved: bool, items: Sequence[str]) -> tuple[str, ...]:
+    if approved == bool(items):
+        raise Refusal("invalid_verdict", "Requesting changes takes items; approving takes none. Remarks go in summary.")
     more = [f"… {len(items)} items in all"] if len(items) > _MAX_ITEMS else []
     return (*(keep_head_and_tail(item, _MAX_ITEM_CHARACTERS) for item in items[:_MAX_ITEMS]), *more)
 

@@ -3,7 +3,7 @@
 import re
 from enum import StrEnum
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from brabo_core.ports.reports import Report
 from brabo_core.ports.runner import CommandResult
@@ -27,6 +27,10 @@ _FAILED = re.compile(
     r"^(?:=+ |[ \t]*Tests:? +)?[1-9]\d* failed\b|^ +[1-9]\d* failing$|^[#\u2139] fail [1-9]|^FAILED \(|^FAIL\t",
     re.MULTILINE,
 )
+_COUNTS_OF_FAILED = re.compile(
+    r"(?:^[#\u2139] fail |(?:failures|errors)=|\b(?=\d+ (?:failed|failing)\b))(\d+)", re.MULTILINE
+)
+_NONE_RAN = re.compile(r"(?i)\bno tests (?:ran|found)\b|\bNo test files found\b")
 _NETWORK_FAILURE = re.compile(
     r"name resolution|Could not resolve (?:host|proxy)|Could not transfer artifact"
     r"|Name or service not known|Network is unreachable|NewConnectionError"
@@ -39,6 +43,8 @@ class SuiteStatus(StrEnum):
     RED = "red"
     NO_TESTS = "no_tests"
     SETUP_FAILED = "setup_failed"
+    INHERITED = "inherited"
+    """Not green, and neither is the trunk, in the same way: the person decides."""
 
 
 @frozen
@@ -49,6 +55,8 @@ class SuiteResult:
     no_report: str = ""
     """Why there is none: `no_report`, or the code with which the file was refused."""
     output: str = ""
+    failed: int = 0
+    """How many tests failed, as far as the report or the summary tells."""
 
     @property
     def findings(self) -> tuple[str, ...]:
@@ -56,13 +64,19 @@ class SuiteResult:
         return tuple(cases or filter(None, [self.output]))
 
 
+NO_SUITE = SuiteResult(SuiteStatus.INHERITED, "The project has no test command.", no_report="no_report")
+
+
 def judge_suite(run: CommandResult, report: Report | None, no_report: str = "") -> SuiteResult:
     output = _COLOUR.sub("", run.output)
     passed = report.passed if report else _passed_by_summary(output)
+    failed = report.failed if report else sum(int(count[:9]) for count in _COUNTS_OF_FAILED.findall(output))
     if run.exit_code is None:
         status, summary = SuiteStatus.RED, "The tests did not finish in time."
     elif report and report.failed:
         status, summary = SuiteStatus.RED, f"{report.failed} of {report.total} tests failed."
+    elif run.exit_code and not failed and (report.total == 0 if report else _NONE_RAN.search(output)):
+        status, summary = SuiteStatus.NO_TESTS, "The test command found no test to run."
     elif run.exit_code:
         status, summary = SuiteStatus.RED, f"The test command exited {run.exit_code}."
     elif not report and _FAILED.search(output):
@@ -73,7 +87,24 @@ def judge_suite(run: CommandResult, report: Report | None, no_report: str = "") 
         skipped = f", {report.skipped} skipped" if report and report.skipped else ""
         source = "JUnit report" if report else "the runner's summary"
         return SuiteResult(SuiteStatus.GREEN, f"{passed} passed{skipped} ({source}).", report, no_report)
-    return SuiteResult(status, summary, report, no_report, keep_head_and_tail(output, _KEPT_OUTPUT_CHARACTERS))
+    return SuiteResult(status, summary, report, no_report, keep_head_and_tail(output, _KEPT_OUTPUT_CHARACTERS), failed)
+
+
+def beside_trunk(result: SuiteResult, trunk: SuiteResult, *, existing: bool) -> SuiteResult:
+    """What the developer answers for. In an `existing` repository that leaves out a trunk that does not even run."""
+    if result.status is SuiteStatus.NO_TESTS and trunk.status is not SuiteStatus.GREEN and not trunk.failed:
+        return evolve(result, status=SuiteStatus.INHERITED, summary=f"{result.summary} The trunk has no suite either.")
+    if result.status is not trunk.status or not (trunk.failed or existing):
+        return result
+    if result.report and trunk.report and len(trunk.report.failures) == trunk.failed:
+        old = {case.name for case in trunk.report.failures}
+        if new := tuple(case for case in result.report.failures if case.name not in old):
+            summary = f"{result.summary} The trunk has {trunk.failed} failures of its own; mend those listed here."
+            return evolve(result, summary=summary, report=evolve(result.report, failures=new))
+    if result.failed > trunk.failed or bool(result.failed) != bool(trunk.failed):
+        return result
+    summary = f"{result.summary} Without this change too: {trunk.summary}"
+    return evolve(result, status=SuiteStatus.INHERITED, summary=summary)
 
 
 def setup_failed(run: CommandResult) -> SuiteResult:

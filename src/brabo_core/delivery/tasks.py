@@ -7,8 +7,9 @@ from attrs import evolve, frozen
 
 from brabo_core.delivery import events
 from brabo_core.delivery.corrections import Gate
-from brabo_core.delivery.events import TaskBlocked, TaskEvent, Verdict
-from brabo_core.delivery.suite import SuiteResult
+from brabo_core.delivery.events import AppProbed, Assessed, TaskBlocked, TaskEvent, TestPlanned, Verdict
+from brabo_core.delivery.suite import SuiteResult, SuiteStatus
+from brabo_core.planning.backlog import Story
 
 
 class TaskStatus(StrEnum):
@@ -39,18 +40,50 @@ class Task:
     summary: str = ""
     commit: str = ""
     pull_request: int = 0
+    url: str = ""
     gate: Gate | None = None
     suite: SuiteResult | None = None
+    waived: bool = False
+    probed: AppProbed | None = None
+    test_plan: TestPlanned | None = None
+    assessment: Assessed | None = None
     verdicts: tuple[Verdict, ...] = ()
+    unposted: tuple[Verdict, ...] = ()
+    posted: int = 0
+    review_request: str = ""
+    """What a reviewer or the person last asked for, which a block in between does not replace."""
     parked_on: str = ""
     corrections: int = 0
     blocked: TaskBlocked | None = None
+    lead_told: bool = False
+    resumes: int = 0
+    """Those by the schedule, since it last got anywhere."""
     merging: bool = False
     merge_problem: str = ""
     interventions: int = 0
     """How often the person has taken it from whoever was working on it."""
-    holds_module: bool = False
-    """From the claim until it is cleared: its developer takes no other task."""
+    under_way: bool = False
+    """From the claim until it is cleared."""
+    set_aside: bool = False
+    """From a block until it is claimed again."""
+
+    @property
+    def holds_module(self) -> bool:
+        """Its developer takes no other task."""
+        return self.under_way and not self.set_aside
+
+    @property
+    def with_developer(self) -> bool:
+        return self.status is TaskStatus.IN_PROGRESS and not self.blocked
+
+    @property
+    def direct(self) -> bool:
+        """The person asked for it with no planning. It is a module of its own."""
+        return not self.story
+
+    @property
+    def tests_accepted(self) -> bool:
+        return self.waived or bool(self.suite and self.suite.status is SuiteStatus.GREEN)
 
     @property
     def unfinished(self) -> bool:
@@ -59,6 +92,14 @@ class Task:
     @property
     def developer(self) -> str:
         return f"dev-{self.module}"
+
+    @property
+    def author(self) -> str:
+        return f"{self.developer}[bot]"
+
+    def pull_request_title(self, story: Story | None) -> str:
+        """The task first, so that a story's pull requests differ even where the title is cut."""
+        return f"{self.title} — {story.title}" if story else self.title
 
     @property
     def awaits_merge(self) -> bool:
@@ -72,8 +113,8 @@ class Task:
         out_of_review |= {"merge_problem": "", "parked_on": ""}
         match event:
             case events.TaskClaimed():
-                claimed = {"branch": event.branch, "first_of_module": event.first_of_module, "holds_module": True}
-                return {"status": TaskStatus.IN_PROGRESS, "round": 1, **claimed}
+                claimed = {"branch": event.branch, "first_of_module": event.first_of_module, "under_way": True}
+                return {"status": TaskStatus.IN_PROGRESS, "round": self.round or 1, "set_aside": False, **claimed}
             case events.TaskUpdated():
                 return {"title": event.title, "description": event.description}
             case events.GateParked():
@@ -82,14 +123,27 @@ class Task:
                 return {"briefed": True}
             case events.WorkReported():
                 summary = f"{self.summary}\nThen: {event.summary}" if self.summary else event.summary
-                return {"reported": True, "commit": event.commit, "summary": summary}
+                return {"reported": True, "commit": event.commit, "summary": summary, "resumes": 0}
             case events.PullRequestOpened():
-                unjudged = {"gate": Gate.QA, "suite": None, "verdicts": ()}
-                return {"status": TaskStatus.IN_REVIEW, "pull_request": event.number, **unjudged}
+                unjudged = {"suite": None, "waived": False, "probed": None, "assessment": None, "verdicts": ()}
+                opened = {"pull_request": event.number, "url": event.url or self.url}
+                return {"status": TaskStatus.IN_REVIEW, "gate": Gate.QA, **opened, **unjudged}
             case events.SuiteRan():
                 return {"suite": event.result}
             case Verdict():
-                return {"verdicts": (*self.verdicts, event)}
+                return {"verdicts": (*self.verdicts, event), "unposted": (*self.unposted, event)}
+            case events.VerdictPosted():
+                return {"unposted": self.unposted[1:], "posted": self.posted + 1}
+            case events.SuiteWaived():
+                return {"waived": True}
+            case AppProbed():
+                return {"probed": event}
+            case TestPlanned():
+                return {"test_plan": event}
+            case Assessed():
+                return {"assessment": event}
+            case events.LeadTold():
+                return {"lead_told": True}
             case events.GateChanged():
                 return {"gate": event.gate}
             case events.TaskReturned():
@@ -98,11 +152,13 @@ class Task:
                     "round": self.round + 1,
                     "briefed": False,
                     "request": event.request,
+                    "review_request": event.request if self.gate else self.review_request,
                     "corrections": event.corrections,
+                    "resumes": self.resumes + 1 if event.resumed else 0,
                     "interventions": self.interventions + event.by_person,
                 }
             case TaskBlocked():
-                return {"blocked": event}
+                return {"blocked": event, "set_aside": event.set_aside, "lead_told": False}
             case events.TaskCancelled():
                 return out_of_review | {"status": TaskStatus.CANCELLED, "interventions": self.interventions + 1}
             case events.MergeRequested():
@@ -110,7 +166,8 @@ class Task:
             case events.MergeAbandoned():
                 return {"merging": False, "merge_problem": event.reason}
             case events.TaskMerged() | events.TaskAlreadyDone():
-                return out_of_review | {"status": TaskStatus.DONE}
+                taken = isinstance(event, events.TaskMerged) and event.on_host
+                return out_of_review | {"status": TaskStatus.DONE, "interventions": self.interventions + taken}
             case events.TaskCleared():
-                return {"holds_module": False}
+                return {"under_way": False, "unposted": ()}
         return {}

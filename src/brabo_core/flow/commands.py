@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
+from brabo_core.delivery.corrections import Gate
+from brabo_core.delivery.reviews import find_task
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.autopilot import left_to_autopilot
 from brabo_core.flow.due import awaited_threat_models
-from brabo_core.flow.events import HandoffAccepted, HandoffDeclined, RunStarted, SessionOpened
+from brabo_core.flow.events import HandoffAccepted, HandoffDeclined, Retried, RunStarted, SessionOpened
+from brabo_core.flow.gates import review_thread
 from brabo_core.flow.handoffs import is_active, turn_down
 from brabo_core.flow.obligations import owed_by
+from brabo_core.flow.sessions import reopen
 from brabo_core.flow.stages import Standing, open_offers, standings
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.architecture import Module, ProjectImage, check_image
@@ -20,6 +24,7 @@ from brabo_core.planning.questions import AUTOPILOT
 from brabo_core.policy.access import Person, needed_to_decide
 from brabo_core.policy.actions import ActionDecided, ActionKind, ActionSettled
 from brabo_core.policy.ledger import BudgetKept, BudgetRaised
+from brabo_core.sandbox.runners import RUNNER
 
 MAX_BRIEF_CHARACTERS = 100_000
 READY = "ready"
@@ -27,7 +32,7 @@ READY = "ready"
 
 def is_done(state: ProjectState) -> bool:
     return (
-        is_active(state, "dev-lead")
+        (is_active(state, "dev-lead") or bool(state.session and state.session.direct))
         and not any(task.unfinished for task in state.tasks.values())
         and not any(proposal.unfinished for proposal in state.proposals.all.values())
         and not awaited_threat_models(state)
@@ -39,12 +44,35 @@ def is_done(state: ProjectState) -> bool:
 def open_session(state: ProjectState, brief: str, folder: str) -> list[Event]:
     """The brief under way is simply continued, so that the same command can be run again."""
     brief = checked_text(brief, "brief", MAX_BRIEF_CHARACTERS)
-    if state.session and state.session.brief == brief:
+    if state.session and state.session.brief == brief and not state.session.direct:
         return []
-    if state.session and state.model_answered and not is_done(state):
+    if state.session and state.model_answered and not (is_done(state) or state.session.closed):
         how = "Run without a brief to continue it, or tell the change to an agent with `brabo chat`."
         raise Refusal("brief_under_way", f"This project is still working on another brief. {how}")
     return [SessionOpened(brief, folder)]
+
+
+def open_direct_session(state: ProjectState, change: str, folder: str) -> list[Event]:
+    """A change joins the session that is at work, once that has its plan."""
+    session = state.session
+    if session and not (session.direct and is_done(state)) and (session.planned or is_done(state)):
+        return []
+    if session and not session.direct and state.model_answered and not session.closed:
+        raise Refusal("brief_under_way", "This project is still planning a brief; tell the change with `brabo chat`.")
+    return [SessionOpened(change.strip(), folder, direct=True)]
+
+
+def check_run_fits(state: ProjectState, run: RunStarted) -> None:
+    """Open pull requests and the repository stay where they are."""
+    if not (last := state.run):
+        return
+    opened = any(task.pull_request for task in state.under_way.values()) or any(
+        proposal.unfinished for proposal in state.proposals.all.values()
+    )
+    if opened and last.git_host != run.git_host:
+        raise Refusal("git_host_changed", f"Merge or drop the pull requests on {last.git_host} before you change it.")
+    if state.trunk and (last.sandbox == RUNNER) != (run.sandbox == RUNNER):
+        raise Refusal("mode_changed", f"The project's repository is where its sandbox setting {last.sandbox} put it.")
 
 
 def approve(state: ProjectState, id: str, by: Person) -> list[Event]:
@@ -82,7 +110,7 @@ def confirm_ready(state: ProjectState) -> HandoffAccepted:
 def replace_module_map(state: ProjectState, modules: Sequence[Module]) -> list[Event]:
     """A story loses a module that is removed; one left with none is a draft again."""
     recorded, kept = state.architecture.create_map(modules), {module.name for module in modules}
-    if busy := sorted({task.module for task in state.tasks.values() if task.holds_module} - kept):
+    if busy := sorted({task.module for task in state.under_way.values() if not task.direct} - kept):
         raise Refusal("module_in_use", f"{listed(busy)} has a task under way and must stay in the map.")
     moved = [
         StoryModulesAssigned(story.id, tuple(name for name in story.modules if name in kept))
@@ -170,4 +198,13 @@ def start_run(state: ProjectState, run: RunStarted) -> list[Event]:
     """A request for a higher cap lapses when the person sets the budgets anew."""
     raises = [id for id, action in state.actions.pending.items() if action.effect.kind is ActionKind.RAISE_BUDGET]
     lapsed = [ActionSettled(id, "failed", "The budgets changed.") for id in raises if run.budgets != state.budgets]
-    return [*lapsed, run]
+    return [*lapsed, *([reopen(state)] if state.session and state.session.closed else []), run]
+
+
+def resume_gate(state: ProjectState, reference: str) -> Retried:
+    """Take up a review that crashed, failed or hit a cap."""
+    task = find_task(state.tasks, reference)
+    failed = any(failure.subject == task.id for failure in state.failures)
+    if task.gate not in (Gate.QA, Gate.SECOPS) or not (failed or state.thread(review_thread(task, state)).stuck):
+        raise Refusal("gate_not_parked", f"No review of {task.id} is parked.")
+    return Retried(task.id)

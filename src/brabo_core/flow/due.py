@@ -9,12 +9,14 @@ from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import TaskClaimed
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.autopilot import left_to_autopilot
+from brabo_core.flow.changes import needs_preparing
+from brabo_core.flow.gates import review_thread
+from brabo_core.flow.notices import next_notice
 from brabo_core.flow.stages import Standing, next_agent, standings
 from brabo_core.flow.state import ProjectState
-from brabo_core.flow.threads import appsec_thread, developer_thread, qa_thread
+from brabo_core.flow.threads import appsec_thread, developer_thread
 from brabo_core.policy.actions import ActionKind
 
-MAX_PARALLEL_REVIEWS = 4
 MAX_PARALLEL_THREAT_MODELS = 4
 _STARTING = (ActionKind.NETWORK, ActionKind.CONTAINER_START)
 
@@ -22,20 +24,28 @@ _STARTING = (ActionKind.NETWORK, ActionKind.CONTAINER_START)
 class WorkKind(StrEnum):
     AUTOPILOT = "autopilot"
     REPOSITORY = "repository"
+    PREPARE = "prepare"
     TURN = "turn"
     HANDOFF = "handoff"
+    NOTIFY = "notify"
     SANDBOX = "sandbox"
     CLAIM = "claim"
     DEVELOP = "develop"
+    RESUME = "resume"
+    HALT = "halt"
     PUBLISH = "publish"
     QA = "qa"
     SECOPS = "secops"
+    COMMENT = "comment"
     MERGE = "merge"
     CLEAR = "clear"
     ADVANCE = "advance"
+    APP = "app"
     RECONCILE = "reconcile"
     THREAT_MODEL = "threat_model"
     DOCS = "docs"
+    WATCH = "watch"
+    """Never listed by `due`: nothing in the log says that a git host has news."""
 
 
 class Work(NamedTuple):
@@ -43,28 +53,49 @@ class Work(NamedTuple):
     subject: str = ""
 
 
+_NEEDS_NO_FILES = (WorkKind.AUTOPILOT, WorkKind.RECONCILE, WorkKind.NOTIFY)
+_IN_A_CLOSED_SESSION = (
+    WorkKind.HALT, WorkKind.COMMENT, WorkKind.MERGE, WorkKind.CLEAR, WorkKind.ADVANCE, WorkKind.RECONCILE,
+)  # fmt: skip
+
+
 def due(state: ProjectState, now: float) -> list[Work]:
     """Work stays due while it runs, so a crash leaves it due and no wake-up can be lost."""
-    found = [*_planning(state), *_delivery(state)]
+    found = [*_planning(state), *_delivery(state, now)]
     if state.ledger.to_reconcile(now):
         found.append(Work(WorkKind.RECONCILE))
+    if state.session and state.session.closed:
+        found = [work for work in found if work.kind in _IN_A_CLOSED_SESSION]
+    if state.awaits_runner:
+        found = [work for work in found if work.kind in _NEEDS_NO_FILES]
     return [work for work in found if not state.failure_of(*work)]
+
+
+def next_wake(state: ProjectState, now: float) -> float | None:
+    """When work that is only waiting for the clock comes due. A run stays for it."""
+    times = [state.site.app_due_at, *(task.blocked.resume_at for task in state.under_way.values() if task.blocked)]
+    later = [at for at in times if at > now and {WorkKind.APP, WorkKind.RESUME} & {w.kind for w in due(state, at)}]
+    return min(later, default=None)
 
 
 def interventions(state: ProjectState, work: Work) -> int:
     """When this changes, the person has taken the work from whoever is doing it."""
+    closings = state.closings if work.kind not in _IN_A_CLOSED_SESSION else 0
     if work.kind is WorkKind.TURN:
-        return state.thread_of(work.subject).stops
-    return state.tasks[work.subject].interventions if work.subject in state.tasks else 0
+        return closings + state.thread_of(work.subject).stops
+    closings += state.site.stops if work.kind in (WorkKind.DEVELOP, WorkKind.QA) else 0
+    return closings + (state.tasks[work.subject].interventions if work.subject in state.tasks else 0)
 
 
 def due_claims(state: ProjectState) -> list[TaskClaimed]:
-    if not (state.plan and state.sandbox and state.trunk):
+    no_model = bool(state.run and state.run.no_model_developer)  # it runs no command
+    if not (state.execution.commands and state.trunk and (state.site.running or no_model)):
         return []
-    order = [each.task_id for each in state.plan.assignments]
+    order = [each.task_id for each in state.plan.assignments] if state.plan else []
     # Its developer must see the security requirements that QA will hold it to.
     modelling = [story for story in awaited_threat_models(state) if not state.thread(appsec_thread(story)).stuck]
-    return claims(state.tasks, order, state.architecture.modules, modelling)
+    modules, limit = state.architecture.modules, state.parallelism.developers
+    return claims(state.tasks, order, modules, modelling, state.execution.tripped, limit)
 
 
 def awaited_threat_models(state: ProjectState) -> list[str]:
@@ -76,52 +107,82 @@ def _planning(state: ProjectState) -> Iterator[Work]:
     current = standings(state)
     if left_to_autopilot(state):
         yield Work(WorkKind.AUTOPILOT)
-    # The folder is touched only once the key and the model have proved good.
-    if state.model_answered and not state.trunk:
+    # For a brief, the folder is touched only once the key and the model have proved good.
+    if not state.trunk and (state.model_answered or state.tasks):
         yield Work(WorkKind.REPOSITORY)
+    if state.trunk and needs_preparing(state):
+        yield Work(WorkKind.PREPARE)
     yield from (Work(WorkKind.TURN, agent) for agent, each in current.items() if each is Standing.DUE)
     awaited = [story for story in awaited_threat_models(state) if not _held_up(appsec_thread(story), state)]
     yield from (Work(WorkKind.THREAT_MODEL, story) for story in awaited[:MAX_PARALLEL_THREAT_MODELS])
-    if state.trunk and state.artifacts > (state.projected.artifacts if state.projected else 0):
+    if (
+        state.trunk
+        and state.sessions_planned
+        and state.artifacts > (state.projected.artifacts if state.projected else 0)
+    ):
         yield Work(WorkKind.DOCS)
-    image = state.architecture.image
-    outdated = image and (not state.sandbox or state.sandbox.image_version != image.version)
-    if outdated and current.get("architect") is Standing.COMPLETE:
+    to = next_agent(state, current)
+    # What is frozen at the start must be final, so Infra's election comes first.
+    settled = to != "infra" and all(current.get(each) in (None, Standing.COMPLETE) for each in ("architect", "infra"))
+    if settled and state.site.needs_starting(state.architecture.image):
         if not any(action.effect.kind in _STARTING for action in state.actions.pending.values()):
             yield Work(WorkKind.SANDBOX)
-    elif (to := next_agent(state, current)) and state.trunk and (to != "po" or (state.run and state.run.auto)):
+    elif to and state.trunk and (to != "po" or (state.run and state.run.auto)):
         yield Work(WorkKind.HANDOFF, to)
 
 
-def _delivery(state: ProjectState) -> Iterator[Work]:
-    if due_claims(state):
+def _delivery(state: ProjectState, now: float) -> Iterator[Work]:
+    if can_claim := bool(due_claims(state)):
         yield Work(WorkKind.CLAIM)
+    if next_notice(state, can_claim=can_claim):
+        yield Work(WorkKind.NOTIFY)
     if state.folder_behind and not state.folder_refusal:
         yield Work(WorkKind.ADVANCE)
-    asking = {action.effect.task for action in state.actions.pending.values()}
-    reviews = 0
-    for task in state.tasks.values():
-        if task.holds_module and task.id not in asking and (kind := _next_for(task, state)):
-            reviews += kind is WorkKind.QA
-            if kind is not WorkKind.QA or reviews <= MAX_PARALLEL_REVIEWS:
+    if 0 < state.site.app_due_at <= now and state.site.running and "app" not in _asking(state):
+        yield Work(WorkKind.APP)
+    room = {WorkKind.DEVELOP: state.parallelism.developers, WorkKind.QA: state.parallelism.reviews}
+    asking = _asking(state)
+    # Those at work keep their places under the caps.
+    for task in sorted(state.under_way.values(), key=lambda task: task.id not in state.recovery.in_flight):
+        if task.unposted:
+            yield Work(WorkKind.COMMENT, task.id)
+        if task.id not in asking and (kind := _next_for(task, state, now)):
+            room[kind] = room.get(kind, len(state.under_way)) - 1
+            if room[kind] >= 0 and not state.failure_of(kind, task.id):
                 yield Work(kind, task.id)
+            else:
+                room[kind] += 1
 
 
-def _next_for(task: Task, state: ProjectState) -> WorkKind | None:
+def _asking(state: ProjectState) -> set[str]:
+    return {action.effect.task or action.proposal.key for action in state.actions.pending.values()}
+
+
+def _next_for(task: Task, state: ProjectState, now: float) -> WorkKind | None:
     if not task.unfinished:
-        return WorkKind.CLEAR
+        return None if task.unposted and not state.failure_of(WorkKind.COMMENT, task.id) else WorkKind.CLEAR
     if task.blocked:
-        return None
+        return WorkKind.RESUME if 0 < task.blocked.resume_at <= now else None
     if task.status is TaskStatus.IN_PROGRESS:
-        if task.reported:
-            return WorkKind.PUBLISH
-        return None if task.briefed and _held_up(developer_thread(task), state) else WorkKind.DEVELOP
+        return _next_for_developer(task, state)
     if task.gate is Gate.QA:
         parked = task.parked_on and task.parked_on not in state.questions.answers
-        return None if parked or _held_up(qa_thread(task), state) else WorkKind.QA
+        waits = parked or not state.site.running or _held_up(review_thread(task, state), state)
+        return None if waits else WorkKind.QA
     if task.gate is Gate.SECOPS:
         return WorkKind.SECOPS
     return WorkKind.MERGE if task.merging else None
+
+
+def _next_for_developer(task: Task, state: ProjectState) -> WorkKind | None:
+    if task.reported:
+        return WorkKind.PUBLISH
+    if task.set_aside or task.module in state.execution.tripped:
+        return None
+    if state.session and state.session.closed:
+        return WorkKind.HALT
+    can_run = state.site.running or (state.run and state.run.no_model_developer)
+    return WorkKind.DEVELOP if can_run and not (task.briefed and _held_up(developer_thread(task), state)) else None
 
 
 def _held_up(name: str, state: ProjectState) -> bool:

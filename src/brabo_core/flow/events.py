@@ -5,10 +5,10 @@ from typing import ClassVar, Literal
 
 from attrs import field
 
+from brabo_core.delivery.claims import Parallelism
 from brabo_core.errors import Origin
 from brabo_core.events import Event, logged
 from brabo_core.policy.budgets import Budgets
-from brabo_core.ports.broker import Network
 
 
 @logged
@@ -16,6 +16,20 @@ class SessionOpened(Event):
     type: ClassVar = "session.opened"
     brief: str
     folder: str
+    direct: bool = False
+    """For changes that the person asks for one by one, with no planning agent."""
+
+
+@logged
+class SessionClosed(Event):
+    type: ClassVar = "session.closed"
+    reason: Literal["closed_by_person", "heartbeat_timeout", "conversation_idle_timeout"]
+
+
+@logged
+class SessionReopened(Event):
+    type: ClassVar = "session.reopened"
+    closed_for: str
 
 
 @logged
@@ -39,6 +53,10 @@ class RunStarted(Event):
     language: str = ""
     budgets: Budgets = field(factory=Budgets)
     auto: bool = False
+    git_host: str = ""
+    git_remote: str = ""
+    parallelism: Parallelism = field(factory=Parallelism)
+    no_model_developer: bool = False
 
 
 @logged
@@ -54,8 +72,8 @@ class Retried(Event):
     """The person asks that whatever failed or hit a cap go on."""
 
     type: ClassVar = "run.retried"
-    agent: str = ""
-    """Only this one's turn."""
+    subject: str = ""
+    """Only this agent's turn, this task's review, or this kind of work."""
 
 
 @logged
@@ -107,16 +125,6 @@ class RepositoryOpened(Event):
 
 
 @logged
-class SandboxStarted(Event):
-    type: ClassVar = "sandbox.started"
-    image: str
-    image_version: int
-    network: Network
-    refused: bool = False
-    """The person has said no to the network, so it is not asked for again."""
-
-
-@logged
 class FolderAdvanced(Event):
     type: ClassVar = "workspace.checkout_advanced"
     before: str
@@ -141,6 +149,6 @@ class ArtifactsProjected(Event):
 
 FLOW_EVENTS = (
     SessionOpened, ConsultationOpened, RunStarted, RunStopped, Retried, TurnStopped, WorkFailed, HandoffOffered,
-    HandoffDeclined, HandoffAccepted, RepositoryOpened, SandboxStarted, FolderAdvanced, FolderNotAdvanced,
-    ArtifactsProjected,
+    HandoffDeclined, HandoffAccepted, RepositoryOpened, FolderAdvanced, FolderNotAdvanced,
+    ArtifactsProjected, SessionClosed, SessionReopened,
 )  # fmt: skip

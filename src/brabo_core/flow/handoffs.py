@@ -65,6 +65,7 @@ def turn_down(state: ProjectState, agent: str, reason: str) -> list[Event]:
 
 
 def hand_off(state: ProjectState, to: str, roles: Collection[str]) -> HandoffAccepted:
+    state.require_open()
     if is_active(state, to):
         raise Refusal("agent_active", f"{to} is active already; `brabo chat {to}` talks to it.")
     if to not in (possible := [name for name in roles if name not in IN_THEIR_TURN]):
@@ -95,12 +96,13 @@ def stop_turn(state: ProjectState, agent: str) -> TurnStopped:
 
 def go_on(state: ProjectState, agent: str) -> Retried:
     _require_active(state, agent)
-    if standing(agent, state) is not Standing.STUCK:
+    if standing(agent, state) is not Standing.STUCK and not state.failure_of("turn", agent):
         raise Refusal("nothing_to_continue", f"{agent} has not stopped short.")
     return Retried(agent)
 
 
 def _require_active(state: ProjectState, agent: str) -> None:
+    state.require_open()
     if not is_active(state, agent):
         active = ", ".join(state.session.active if state.session else ())
         raise Refusal("agent_not_active", f"{agent!r} is not an active agent; these are: {active}.")

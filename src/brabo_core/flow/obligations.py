@@ -63,7 +63,9 @@ def _dev_lead(state: ProjectState) -> dict[str, object]:
     unplanned = [
         id
         for id, task in state.tasks.items()
-        if task.status is TaskStatus.TODO and not (id in planned and task.module in state.architecture.modules)
+        if task.status is TaskStatus.TODO
+        and not task.direct
+        and not (id in planned and task.module in state.architecture.modules)
     ]
     return {f"an approved plan for {listed(unplanned)}": unplanned}
 

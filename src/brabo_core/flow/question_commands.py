@@ -55,7 +55,7 @@ def park_gate(state: ProjectState, task: Task, draft: Question) -> list[Event]:
     check_current(state.tasks[task.id], Gate.QA, task.commit)
     if re.fullmatch(r"Q\d+", draft.title.strip().upper()):
         return [GateParked(task.id, state.questions.find_open(draft.title).id)]
-    (asked,) = ask(state, [evolve(draft, affects=(task.id, task.story))])
+    (asked,) = ask(state, [evolve(draft, affects=tuple(filter(None, [task.id, task.story])))])
     return [asked, GateParked(task.id, asked.id)]
 
 

@@ -56,7 +56,11 @@ def standings(state: ProjectState) -> dict[str, Standing]:
 
 def next_agent(state: ProjectState, current: dict[str, Standing]) -> str | None:
     """Who is handed the work once every active agent is complete. Infra comes in if modules are routed to it."""
-    if not current or open_offers(state) or any(each is not Standing.COMPLETE for each in current.values()):
+    if (
+        PIPELINE[0] not in current
+        or open_offers(state)
+        or any(each is not Standing.COMPLETE for each in current.values())
+    ):
         return None
     wants_infra = bool(state.session and state.session.routed)
     return next((each for each in PIPELINE if each not in current and (each != "infra" or wants_infra)), None)

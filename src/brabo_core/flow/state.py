@@ -2,6 +2,7 @@
 
 from attrs import define, evolve, field
 
+from brabo_core.delivery.claims import Parallelism
 from brabo_core.delivery.events import (
     TASK_EVENTS,
     TaskCancelled,
@@ -11,11 +12,14 @@ from brabo_core.delivery.events import (
     TaskMerged,
     TaskReturned,
 )
+from brabo_core.delivery.execution import EXECUTION_EVENTS, Execution
 from brabo_core.delivery.tasks import Task, TaskStatus
+from brabo_core.errors import Refusal
 from brabo_core.events import Event, Stamp
 from brabo_core.flow import events
-from brabo_core.flow.events import FLOW_EVENTS, FolderNotAdvanced, RunStarted, SandboxStarted, WorkFailed
-from brabo_core.flow.threads import ThreadState, agent_thread, task_of
+from brabo_core.flow.events import FLOW_EVENTS, FolderNotAdvanced, RunStarted, WorkFailed
+from brabo_core.flow.recovery import PARKED, RECOVERY_EVENTS, Recovery
+from brabo_core.flow.threads import ThreadState, agent_thread, subject_of, task_of
 from brabo_core.planning.architecture import ARCHITECTURE_EVENTS, Architecture
 from brabo_core.planning.backlog import BACKLOG_EVENTS, Backlog, BusinessRule, RuleRetired, StoryArchived
 from brabo_core.planning.c4 import C4Context
@@ -27,7 +31,9 @@ from brabo_core.planning.questions import QUESTION_EVENTS, AnswersDelivered, Dec
 from brabo_core.policy.actions import ACTION_EVENTS, Actions
 from brabo_core.policy.budgets import Budgets, Spender
 from brabo_core.policy.ledger import LEDGER_EVENTS, Ledger
-from brabo_core.turn.events import THREAD_EVENTS, TURN_EVENTS, ModelCalled
+from brabo_core.sandbox.lifecycle import SITE_EVENTS, SandboxWanted, Site
+from brabo_core.sandbox.runners import RUNNER, RUNNER_EVENTS, RunnerJoined, Runners
+from brabo_core.turn.events import THREAD_EVENTS, TURN_EVENTS, ModelCalled, TurnEnded
 from brabo_core.turn.mailbox import MessageQueued
 
 PIPELINE = ("creative", "po", "architect", "infra", "dev-lead")
@@ -35,6 +41,7 @@ PIPELINE = ("creative", "po", "architect", "infra", "dev-lead")
 _OWN_EVENTS = (
     *FLOW_EVENTS, *BACKLOG_EVENTS, *QUESTION_EVENTS, *ARCHITECTURE_EVENTS, PlanProposed, PlanApproved,
     *DOCUMENT_EVENTS, *PROPOSAL_EVENTS, *INFRA_EVENTS, *TASK_EVENTS, *ACTION_EVENTS, *LEDGER_EVENTS,
+    *EXECUTION_EVENTS, *RECOVERY_EVENTS, *SITE_EVENTS, *RUNNER_EVENTS,
 )  # fmt: skip
 STATE_EVENTS: tuple[type[Event], ...] = (*_OWN_EVENTS, *THREAD_EVENTS)
 PROJECT_EVENTS: tuple[type[Event], ...] = (*_OWN_EVENTS, *TURN_EVENTS)
@@ -60,18 +67,28 @@ class Session:
     routed: bool = False
     infra_proposed: bool = False
     planned: bool = False
+    direct: bool = False
+    closed: str = ""
+    """Why it is."""
+    agent_spoke_at: float = 0
+    """0 unless a conversation's last word is an agent's."""
 
 
 @define
 class ProjectState:
     session: Session | None = None
     sessions: int = 0
+    sessions_planned: int = 0
+    closings: int = 0
     consultations: dict[str, str] = field(factory=dict)
     """The agent of each."""
     run: RunStarted | None = None
     running: bool = False
     trunk: str = ""
-    sandbox: SandboxStarted | None = None
+    site: Site = field(factory=Site)
+    runners: Runners = field(factory=Runners)
+    recovery: Recovery = field(factory=Recovery)
+    execution: Execution = field(factory=Execution)
     backlog: Backlog = field(factory=Backlog)
     questions: Questions = field(factory=Questions)
     architecture: Architecture = field(factory=Architecture)
@@ -81,6 +98,8 @@ class ProjectState:
     proposed_plan: Plan | None = None
     plan: Plan | None = None
     tasks: dict[str, Task] = field(factory=dict)
+    under_way: dict[str, Task] = field(factory=dict)
+    """Those between their claim and their clearing, which are few however many tasks there are."""
     taken_up: set[str] = field(factory=set)
     """The rules that a task has been started on, or dropped by the person."""
     actions: Actions = field(factory=Actions)
@@ -100,6 +119,18 @@ class ProjectState:
     @property
     def budgets(self) -> Budgets:
         return self.run.budgets if self.run else Budgets()
+
+    @property
+    def parallelism(self) -> Parallelism:
+        return self.run.parallelism if self.run else Parallelism()
+
+    @property
+    def awaits_runner(self) -> bool:
+        return bool(self.run and self.run.sandbox == RUNNER and not self.runners.joined)
+
+    def require_open(self) -> None:
+        if self.session and self.session.closed:
+            raise Refusal("session_closed", f"The session is closed ({self.session.closed}); `brabo reopen` opens it.")
 
     @property
     def uncovered(self) -> list[str]:
@@ -127,15 +158,22 @@ class ProjectState:
             self._charge(event, stamp)
         elif isinstance(event, (*THREAD_EVENTS, events.TurnStopped)):
             (thread := self.threads.setdefault(stamp.thread, ThreadState())).apply(event, stamp)
-            if isinstance(event, MessageQueued):
+            if isinstance(event, TurnEnded) and self.session and subject_of(stamp.thread) == self.session.id:
+                self.session.agent_spoke_at = 0 if self.session.planned else stamp.at
+            elif isinstance(event, MessageQueued):
                 thread.written[stamp.actor] = len(self.questions.asked)
                 if self.session and stamp.actor not in (*self.session.active, "system"):
                     self._attend()
+                    self._lift(stamp.thread.partition("/")[2])
         elif isinstance(event, TaskEvent):
             self._apply_to_task(event)
+            self.recovery.apply(event, stamp)
+        elif isinstance(event, RECOVERY_EVENTS):
+            self.recovery.apply(event, stamp)
         else:
             planning = (self.backlog, self.questions, self.architecture, self.documents, self.proposals, self.infra)
-            for part in (self.actions,) if isinstance(event, ACTION_EVENTS) else (*planning, self.ledger):
+            running = (self.ledger, self.execution, self.site, self.runners)
+            for part in (self.actions,) if isinstance(event, ACTION_EVENTS) else (*planning, *running):
                 part.apply(event, stamp)
             self.artifacts += isinstance(event, PROJECTED_EVENTS)
             self._steer(event, stamp)
@@ -144,16 +182,25 @@ class ProjectState:
         spender = Spender(stamp.session, stamp.actor, task_of(stamp.thread))
         self.ledger.charge(spender, event, stamp.at)
         self.model_answered |= not event.error
+        for subject in (subject_of(stamp.thread), stamp.actor):
+            self.recovery.touch(subject, stamp.at)
 
     def _apply_to_task(self, event: TaskEvent) -> None:
         if isinstance(event, TaskCreated):
-            self.tasks[event.task] = Task(event.task, event.story, event.title, event.description)
+            self.tasks[event.task] = Task(
+                event.task, event.story, event.title, event.description, "" if event.story else event.task.lower()
+            )
             return
         before = self.tasks[event.task]
         self.tasks[event.task] = task = before.after(event)
+        if task.under_way:
+            self.under_way[task.id] = task
+        else:
+            self.under_way.pop(task.id, None)
+        self.execution.follow(event, task)
         if isinstance(event, TaskClaimed | TaskCancelled) and (story := self.backlog.stories.get(task.story)):
             self.taken_up.update(story.rules)
-        if task.interventions > before.interventions:
+        if task.interventions > before.interventions or isinstance(event, TaskMerged):
             self.failures = [each for each in self.failures if each.subject != task.id]
         if isinstance(event, TaskReturned) and event.by_person:
             self._ask_about_budgets_again()
@@ -164,9 +211,17 @@ class ProjectState:
         match event:
             case events.SessionOpened():
                 self.sessions += 1
-                self.session = Session(
-                    stamp.session, event.brief, stamp.actor, self.backlog.rules_recorded, [PIPELINE[0]]
-                )
+                self.sessions_planned += not event.direct
+                active = [] if event.direct else [PIPELINE[0]]
+                self.session = Session(stamp.session, event.brief, stamp.actor, self.backlog.rules_recorded, active)
+                self.session.direct = self.session.planned = event.direct
+            case events.SessionClosed() if self.session:
+                self.session.closed, self.closings = event.reason, self.closings + 1
+            case events.SessionReopened() if self.session:
+                self.session.closed, self.session.agent_spoke_at = "", stamp.at
+            case RunnerJoined():  # whatever failed for the lack of it is due again, the folder's advance too
+                self.failures = [each for each in self.failures if not each.code.startswith("runner_")]
+                self.folder_refusal = None
             case events.ConsultationOpened():
                 self.consultations[stamp.session] = event.agent
             case RunStarted():
@@ -174,11 +229,19 @@ class ProjectState:
                     self.ledger.raised.clear()
                 self.run, self.running = event, True
                 self._retry()
+            case SandboxWanted():
+                self._lift("sandbox")
             case events.RunStopped():
                 self.running = False
-            case events.Retried() if event.agent:
-                self.thread_of(event.agent).retry()
+            case events.Retried() if event.subject:
+                self._lift(event.subject)
+                own = (agent_thread(self.session_id, event.subject), event.subject)
+                for name, thread in self.threads.items():
+                    if name in own or subject_of(name) in own:
+                        thread.retry()
             case events.Retried():
+                for failure in self.failures:
+                    self._lift(failure.subject)
                 self._retry()
             case WorkFailed():
                 self.failures.append(event)
@@ -212,8 +275,6 @@ class ProjectState:
                 self.session.infra_proposed = True
             case events.RepositoryOpened():
                 self.trunk = event.trunk
-            case SandboxStarted():
-                self.sandbox = event
             case PlanProposed():
                 self.proposed_plan = event.plan
             case PlanApproved() if self.session:
@@ -222,15 +283,25 @@ class ProjectState:
                     self.tasks[each.task_id] = evolve(self.tasks[each.task_id], module=each.module)
             case events.FolderAdvanced():
                 self.folder_behind, self.folder_refusal = False, None
+                if event.before != event.after and self.infra.instructions and self.infra.instructions.run.app:
+                    self.site.folder_moved(stamp.at)
             case FolderNotAdvanced():
                 self.folder_refusal = event
 
     def _attend(self) -> None:
-        for agent in self.session.active if self.session else ():
-            self.thread_of(agent).unattended = 0
+        if self.session:
+            self.session.agent_spoke_at = 0
+            for agent in self.session.active:
+                self.thread_of(agent).unattended = 0
+
+    def _lift(self, subject: str) -> None:
+        self.failures = [each for each in self.failures if (each.subject or each.kind) != subject]
+        self.recovery.forgive(subject)
 
     def _retry(self) -> None:
-        self.failures, self.folder_refusal, self.questions.rounds = [], None, {}
+        """What crashed stays parked, or a supervisor that restarts the run would pay for a crash loop."""
+        self.failures = [each for each in self.failures if each.code == PARKED]
+        self.folder_refusal, self.questions.rounds = None, {}
         self._ask_about_budgets_again()
         for thread in self.threads.values():
             thread.retry()

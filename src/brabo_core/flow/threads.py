@@ -8,7 +8,7 @@ from brabo_core.flow.events import TurnStopped
 from brabo_core.turn.events import Ending, TurnEnded, TurnPaused, TurnResumed, TurnStarted
 from brabo_core.turn.mailbox import Mailbox, MessagesDelivered
 
-QA = "qa-automation"
+QA, QA_STRATEGY, QA_SPECIALIST = "qa-automation", "qa-strategy", "qa-performance-security"
 
 
 def agent_thread(session: str, agent: str) -> str:
@@ -22,6 +22,14 @@ def developer_thread(task: Task) -> str:
 
 def qa_thread(task: Task) -> str:
     return f"{task.id}/qa/{task.round}"
+
+
+def strategy_thread(task: Task) -> str:
+    return f"{task.id}/strategy"
+
+
+def specialist_thread(task: Task) -> str:
+    return f"{task.id}/specialist/{task.round}"
 
 
 def appsec_thread(story: str) -> str:
@@ -80,6 +88,11 @@ class ThreadState:
     def in_mid_turn(self) -> bool:
         """Its turn is running, paused, crashed or was stopped cleanly: it goes on with no word from anyone."""
         return self.started and not self.stopped and (self.ended is None or self.ended.ending is Ending.INTERRUPTED)
+
+    @property
+    def cut_short(self) -> bool:
+        """For whoever holds its lock: its turn was running when its process died."""
+        return self.started and self.ended is None and not self.waits_for
 
     @property
     def fell_short(self) -> bool:

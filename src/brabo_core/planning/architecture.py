@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
-from attrs import define, field, frozen
+from attrs import asdict, astuple, define, field, frozen
 
 from brabo_core.errors import Refusal
 from brabo_core.events import Event, Stamp, logged
 from brabo_core.planning.ids import checked_text, listed
-from brabo_core.ports.broker import Network
+from brabo_core.ports.broker import Network, Resources
 from brabo_core.text import shorten
 from brabo_core.turn.prose import Prose
 
@@ -21,6 +21,15 @@ MIN_RATIONALE_CHARACTERS = 10
 # It becomes part of an agent's name and of a folder's.
 _MODULE_NAME = re.compile(r"(?!lead$)[a-z][a-z0-9_-]{0,39}")
 _PINNED_IMAGE = re.compile(r"[a-z0-9][\w./:-]*(:(?!latest$)\w[\w.-]*|@sha256:[0-9a-f]{64})", re.ASCII)
+_LEAST, _MOST = Resources(0.1, 64, 16), Resources(8, 16_384, 4096)
+_DOWNLOADS = re.compile(
+    r"(?i)(?<![\w-])(?:node(?:\.?js)?|npm|pnpm|yarn|typescript|python3?|pip|elixir|mix|go|golang|rust|cargo|ruby|java"
+    r"|kotlin|maven|gradle|php|composer|dotnet|\.net)(?![\w-])"
+)
+_NO_DEPENDENCIES = re.compile(
+    r"(?i)\b(?:(?:no|zero|without)[ -](?:external |third-party )?dependenc(?:ies|y)|dependency-free"
+    r"|(?:standard library|stdlib) only|(?:sem|nenhuma) depend[eê]ncias?)\b"
+)
 
 
 @frozen
@@ -73,6 +82,7 @@ class ProjectImage(Event):
     image: str
     network: Network
     rationale: str
+    resources: Resources = field(factory=Resources)
 
 
 @define
@@ -128,11 +138,26 @@ class Architecture:
                 checked_text(item.signature, "signature", MAX_SIGNATURE_CHARACTERS)
         return Contracts(self.contracts_version + 1, tuple(contracts))
 
-    def choose_image(self, image: str, network: Network, rationale: str) -> ProjectImage:
+    def choose_image(
+        self, image: str, network: Network, rationale: str, resources: Resources | None = None
+    ) -> ProjectImage:
+        """The network is never switched by itself: granting it is the person's."""
         check_image(image)
+        resources = resources or (self.image.resources if self.image else Resources())
+        if not all(
+            least <= got <= most for least, got, most in zip(*map(astuple, (_LEAST, resources, _MOST)), strict=True)
+        ):
+            limits = ", ".join(f"{name} {getattr(_LEAST, name)} to {most}" for name, most in asdict(_MOST).items())
+            raise Refusal("invalid_resources", f"The resources must be within: {limits}.")
+        for module in self.modules.values() if network is Network.NONE else ():
+            if (term := _DOWNLOADS.search(module.stack)) and not _NO_DEPENDENCIES.search(module.stack):
+                why = f"{module.name} ({shorten(module.stack, 80)}) uses {term[0]}, which downloads its dependencies"
+                how = 'Choose egress; or, if it has none, say "no dependencies" in its stack in the module map.'
+                raise Refusal("network_needed", f"With network none nothing can be installed, and {why}. {how}")
         if len(rationale.strip()) < MIN_RATIONALE_CHARACTERS:
             raise Refusal("invalid_image", f"Give a rationale of at least {MIN_RATIONALE_CHARACTERS} characters.")
-        return ProjectImage((self.image.version if self.image else 0) + 1, image, network, rationale.strip())
+        version = (self.image.version if self.image else 0) + 1
+        return ProjectImage(version, image, network, rationale.strip(), resources)
 
 
 def check_image(image: str) -> None:

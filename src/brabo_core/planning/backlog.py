@@ -46,6 +46,8 @@ class Story(Event):
     definition_of_done: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()
     ready: bool = False
+    nonfunctional: tuple[str, ...] = ()
+    """Requirements of performance or security, which have a reviewer of their own."""
 
     @property
     def lacks(self) -> list[str]:
@@ -158,6 +160,7 @@ class Backlog:
             description=checked_text(story.description, "description"),
             rules=tuple(dict.fromkeys(self.rule(id).id for id in story.rules)),
             requirements=checked_items(story.requirements, "requirements"),
+            nonfunctional=checked_items(story.nonfunctional, "performance and security requirements"),
             definition_of_ready=checked_items(story.definition_of_ready, "definition of ready"),
             definition_of_done=checked_items(story.definition_of_done, "definition of done"),
         )

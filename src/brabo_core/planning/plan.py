@@ -63,6 +63,7 @@ def cost_ceiling(assignments: Sequence[Assignment], task_budget: int) -> Ceiling
 
 def checked_plan(plan: Plan, tasks: Mapping[str, Task], architecture: Architecture) -> Plan:
     """Checked when it is proposed and again when it is approved. It leaves out the tasks already begun."""
+    tasks = {id: task for id, task in tasks.items() if not task.direct}
     planned = [(find(tasks, each.task_id, "task"), architecture.module(each.module)) for each in plan.assignments]
     ids = Counter(task.id for task, _ in planned)
     if repeated := [id for id, count in ids.items() if count > 1]:

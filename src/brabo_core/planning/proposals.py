@@ -52,15 +52,26 @@ class ProposalDecided(Event):
     reason: str = ""
 
 
+@logged
+class CorrectionDelivered(Event):
+    type: ClassVar = "proposal.correction_delivered"
+    id: str
+
+
 @define
 class Proposals:
     all: dict[str, Proposal] = field(factory=dict)
+    corrections: dict[str, str] = field(factory=dict)
+    """Why each was sent back, until its author has been told."""
 
     def apply(self, event: Event, stamp: Stamp) -> None:
+        if isinstance(event, Proposal | ProposalDecided | CorrectionDelivered):
+            self.corrections.pop(event.id, None)
         if isinstance(event, Proposal):
             self.all[event.id] = event
         elif isinstance(event, ProposalDecided):
             self.all[event.id] = evolve(self.all[event.id], status=event.status)
+            self.corrections.update({event.id: event.reason} if event.status is ProposalStatus.RETURNED else {})
 
     @property
     def adrs(self) -> list[Proposal]:
@@ -122,4 +133,4 @@ def adr_text(proposal: Proposal, context: str, consequences: str, language: str 
     return f"{replaces}# {proposal.title}\n" + "".join(f"\n## {name}\n\n{text}\n" for name, text in parts)
 
 
-PROPOSAL_EVENTS = (Proposal, ProposalDecided)
+PROPOSAL_EVENTS = (Proposal, ProposalDecided, CorrectionDelivered)

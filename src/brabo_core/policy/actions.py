@@ -24,6 +24,8 @@ class ActionKind(StrEnum):
     EXECUTION_PLAN = "ExecutionPlan"
     RAISE_BUDGET = "RaiseBudget"
     TOOL = "Tool"
+    WAIVER = "Waiver"
+    INSTRUCTION_PATCH = "InstructionPatch"
 
 
 @frozen

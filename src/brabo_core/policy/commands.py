@@ -1,6 +1,7 @@
 """What a shell command may really run, behind its wrappers."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 
 from attrs import frozen
@@ -15,6 +16,8 @@ _WRAPPERS = frozenset({
 })  # fmt: skip
 _SHELLS = frozenset({"bash", "dash", "sh", "zsh"})
 _GIT_FLAGS_WITH_A_VALUE = frozenset({"-C", "-c", "--git-dir", "--work-tree", "--namespace"})
+
+_OUTSIDE = re.compile(r"(?:^(?:-\w+?)?|[=@,])(?:[/~]|\.\.(?:/|$))|/\.\.(?:/|$)|[$`]")
 
 Words = Sequence[str]
 
@@ -40,6 +43,16 @@ def read_command(script: str, parse: ShellParser, depth: int = 0) -> Reading:
         possible, files = [*possible, *nested.possible], [*files, *nested.files]
         understood = understood and nested.understood
     return Reading(parsed.segments, tuple(possible), tuple(files), understood)
+
+
+def without_git_folder(words: Words) -> Words:
+    """`git -C DIR` only moves. Its other flags can make it run anything, so an `allow` pattern must name them."""
+    return without_git_folder((words[0], *words[3:])) if tuple(words[:2]) == ("git", "-C") else words
+
+
+def leaves_the_folder(word: str) -> bool:
+    """Whether an argument may name a path outside the working folder, alone or as an option's value."""
+    return word != "/dev/null" and _OUTSIDE.search(word) is not None
 
 
 def _unwrapped(words: Words) -> Iterator[Words]:

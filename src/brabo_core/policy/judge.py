@@ -1,19 +1,34 @@
 """The policy: whether an effect runs, asks or is denied. A denial always wins, and nothing lifts a ceiling."""
 
 import posixpath
+import shlex
 from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
+from brabo_core.errors import Refusal
 from brabo_core.policy.actions import ActionKind, Effect, Judgement
-from brabo_core.policy.commands import Reading, read_command
-from brabo_core.policy.permissions import Pattern, Permissions
-from brabo_core.ports.shell import ShellParser
+from brabo_core.policy.commands import Reading, Words, leaves_the_folder, read_command, without_git_folder
+from brabo_core.policy.permissions import Pattern, Permissions, exact_pattern
+from brabo_core.ports.shell import Segment, ShellParser
+from brabo_core.text import shorten
 
-_ALWAYS_THE_PERSONS = {ActionKind.GIT_MERGE: "a merge always asks", ActionKind.RAISE_BUDGET: "more spend always asks"}
+_ALWAYS_THE_PERSONS = {
+    ActionKind.GIT_MERGE: "a merge always asks",
+    ActionKind.RAISE_BUDGET: "more spend always asks",
+    ActionKind.WAIVER: "only a person waives a check",
+    ActionKind.INSTRUCTION_PATCH: "only a person changes an agent's instructions",
+}
 _ASKS_UNLESS_AUTO = {ActionKind.NETWORK, ActionKind.EXECUTION_PLAN}
 _LEAVES_THE_MACHINE = {ActionKind.GIT_PUSH, ActionKind.PR_OPEN}
-_CEILINGS = (("sudo",), ("doas",), ("git", "push"))
+_CEILINGS = tuple(
+    tuple(words.split())
+    for words in (
+        "sudo", "doas", "git push", "gh pr create", "gh pr merge", "glab mr create", "glab mr merge", "docker push",
+        "npm publish", "cargo publish", "twine upload", "kubectl apply", "helm install", "helm upgrade",
+        "terraform apply",
+    )
+)  # fmt: skip
 
 
 @frozen
@@ -23,11 +38,24 @@ class Policy:
     sandboxed: bool
     remote_host: bool
 
-    def judge(self, effect: Effect) -> Judgement:
-        judgement = self._judge(effect)
-        if effect.kind is ActionKind.TERMINAL and not self.sandboxed:
+    def judge(self, effect: Effect, agent: str = "") -> Judgement:
+        judgement = evolve(self, permissions=self.permissions.of(agent))._judge(effect)
+        if effect.kind is ActionKind.TERMINAL and not self.sandboxed and judgement.verdict == "ask":
             return evolve(judgement, reason=f"{judgement.reason}, and there is no sandbox")
         return judgement
+
+    def always_allowing(self, effect: Effect, agent: str = "") -> list[Pattern]:
+        """The patterns that let exactly this effect through from now on."""
+        if effect.kind is ActionKind.TERMINAL:
+            patterns = [
+                exact_pattern(effect.kind, each.words) for each in self.parse(effect.target).segments if each.words
+            ]
+        else:
+            patterns = [exact_pattern(effect.kind, [effect.target] if effect.target else [])]
+        widened = evolve(self, permissions=evolve(self.permissions, allow=(*self.permissions.allow, *patterns)))
+        if (judgement := widened.judge(effect, agent)).verdict != "allow":
+            raise Refusal("cannot_always_allow", f"This cannot be always allowed: {judgement.reason}. Approve it once.")
+        return patterns
 
     def _judge(self, effect: Effect) -> Judgement:
         reading = read_command(effect.target, self.parse) if effect.kind is ActionKind.TERMINAL else None
@@ -58,13 +86,32 @@ class Policy:
             return Judgement("ask", "what it would run cannot be read from its text", autopilot=unrestricted)
         if self.sandboxed:
             return Judgement("allow", "it runs in the sandbox")
-        allowed = [pattern for pattern in self.permissions.allow if pattern.kind is ActionKind.TERMINAL]
-        if any(not pattern.words for pattern in allowed) or all(
-            not segment.assignments and not segment.files and any(p.matches_words(segment.words) for p in allowed)
-            for segment in reading.segments
-        ):
-            return Judgement("allow", "permissions.json allows each part of it")
-        return Judgement("ask", "permissions.json does not allow it")
+        if any(pattern.kind is ActionKind.TERMINAL and not pattern.words for pattern in self.permissions.allow):
+            return Judgement("allow", "permissions.json allows Terminal()")
+        if objection := next(filter(None, map(self._objection, reading.segments)), ""):
+            return Judgement("ask", objection)
+        return Judgement("allow", "permissions.json allows each part of it")
+
+    def _objection(self, segment: Segment) -> str:
+        """Why one part of a command may not run unasked with no sandbox; empty if it may."""
+        shown, words = f"`{shorten(shlex.join(segment.words), 80)}`", without_git_folder(segment.words)
+        if segment.assignments:
+            return f"it sets {segment.assignments[0]}, which can change what runs"
+        for file in segment.files:
+            write = Effect(ActionKind.WRITE_FILE, posixpath.normpath(file))
+            if leaves_the_folder(file) or not _first_match(self.permissions.allow, write, None):
+                return f"permissions.json does not allow its redirection to {shorten(file, 80)}"
+        matching = [p for p in self.permissions.allow if p.kind is ActionKind.TERMINAL and p.matches_words(words)]
+        if words and not matching and not _is_plain_cd(words):
+            return f"permissions.json does not allow {shown}"
+        named = {word for pattern in matching for word in pattern.words}
+        if outside := next((word for word in segment.words[1:] if leaves_the_folder(word) and word not in named), ""):
+            return f"{shown} reaches {shorten(outside, 80)}, which may be outside the project's folder"
+        return ""
+
+
+def _is_plain_cd(words: Words) -> bool:
+    return len(words) == 2 and words[0] == "cd" and not words[1].startswith("-")
 
 
 def _first_match(patterns: Sequence[Pattern], effect: Effect, reading: Reading | None) -> Pattern | None:

@@ -3,15 +3,20 @@
 import json
 import re
 import shlex
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from attrs import frozen
+from attrs import field, frozen
 
 from brabo_core.errors import Refusal
 from brabo_core.policy.actions import ActionKind
 
 _LISTS = ("allow", "ask", "deny")
+_AGENTS = "agents"
+_END = "$"
+"""As a command pattern's last word: exactly these words, and none after them."""
+_BRACKETED = r"[\1]"
 _PATTERN = re.compile(r"(\w+)\((.*)\)", re.DOTALL)
 
 
@@ -23,6 +28,8 @@ class Pattern:
 
     def matches_words(self, words: Sequence[str]) -> bool:
         """A command matches by a prefix of whole words, so `git diff` is not `git difftool`."""
+        if self.words[-1:] == (_END,):
+            return tuple(words) == self.words[:-1]
         wanted = self.words[:-1] if self.words[-1:] == ("*",) else self.words
         return len(words) >= len(wanted) and all(map(_matches_word, wanted, words))
 
@@ -35,38 +42,82 @@ class Permissions:
     allow: tuple[Pattern, ...] = ()
     ask: tuple[Pattern, ...] = ()
     deny: tuple[Pattern, ...] = ()
+    agents: Mapping[str, "Permissions"] = field(factory=dict)
+    """Each agent's autonomy, by a pattern of its name such as `dev-*`."""
+
+    def of(self, agent: str) -> "Permissions":
+        """The agent's own lists with the project's, so that a denial in either holds."""
+        layers = [*(own for name, own in self.agents.items() if fnmatchcase(agent, name)), self]
+        allow, ask, deny = (tuple(each for layer in layers for each in getattr(layer, key)) for key in _LISTS)
+        return Permissions(allow, ask, deny)
 
 
 def read_permissions(data: bytes, name: str = "permissions.json") -> Permissions:
     """A broken file is refused with its cause. It never reads as empty."""
     try:
-        lists = json.loads(data, object_pairs_hook=_once_each)
-        if not isinstance(lists, dict) or not lists.keys() <= set(_LISTS):
-            raise ValueError("it takes one object whose keys are allow, ask and deny")
-        return Permissions(*(_patterns(key, lists.get(key, [])) for key in _LISTS))
-    except ValueError as error:
+        return _permissions(json.loads(data, object_pairs_hook=_once_each), (*_LISTS, _AGENTS))
+    except _Wrong as error:
+        text = data.decode(json.detect_encoding(data))
+        found = max(text.rfind(json.dumps(error.culprit, ensure_ascii=False)), 0)
+        line = text.count("\n", 0, found) + 1
+        raise Refusal("invalid_permissions", f"{name} cannot be used: line {line}: {error.args[0]}.") from None
+    except (ValueError, RecursionError) as error:
         raise Refusal("invalid_permissions", f"{name} cannot be used: {error}.") from None
+
+
+def with_allowed(data: bytes, patterns: Sequence[Pattern]) -> bytes:
+    """A file that `read_permissions` has accepted, with more in its allow list."""
+    lists = json.loads(data)
+    lists["allow"] = list(dict.fromkeys([*lists.get("allow", []), *(pattern.text for pattern in patterns)]))
+    return json.dumps(lists, indent=2).encode() + b"\n"
+
+
+def exact_pattern(kind: ActionKind, words: Sequence[str]) -> Pattern:
+    if kind is ActionKind.TERMINAL:
+        return _pattern(f"{kind}({shlex.join(words)} {_END})")
+    return _pattern(f"{kind}({shlex.join(re.sub(r'([*?[])', _BRACKETED, word) for word in words)})")
+
+
+class _Wrong(ValueError):
+    def __init__(self, message: str, culprit: object) -> None:
+        super().__init__(message)
+        self.culprit = culprit
+
+
+def _permissions(lists: object, keys: Sequence[str]) -> Permissions:
+    if not isinstance(lists, dict) or not lists.keys() <= set(keys):
+        unknown = min(lists.keys() - set(keys)) if isinstance(lists, dict) else lists
+        raise _Wrong(f"it takes one object whose keys are {', '.join(keys)}", unknown)
+    if not isinstance(agents := lists.get(_AGENTS, {}), dict):
+        raise _Wrong(f"{_AGENTS} must be an object, by each agent's name", _AGENTS)
+    allow, ask, deny = (_patterns(key, lists.get(key, [])) for key in _LISTS)
+    return Permissions(allow, ask, deny, {name: _permissions(own, _LISTS) for name, own in agents.items()})
 
 
 def _once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
     if len(dict(pairs)) < len(pairs):
-        raise ValueError("a key stands twice, and one of its lists would be lost")
+        raise _Wrong(
+            "a key stands twice, and one of its lists would be lost", Counter(k for k, _ in pairs).most_common()[0][0]
+        )
     return dict(pairs)
 
 
 def _patterns(key: str, texts: object) -> tuple[Pattern, ...]:
     if not isinstance(texts, list):
-        raise ValueError(f"{key} must be a list")
+        raise _Wrong(f"{key} must be a list", key)
     return tuple(map(_pattern, texts))
 
 
 def _pattern(text: object) -> Pattern:
     found = _PATTERN.fullmatch(text.strip()) if isinstance(text, str) else None
     if not found or found[1] not in list(ActionKind):
-        raise ValueError(f"{text!r} is not Kind(pattern), where Kind is one of {', '.join(ActionKind)}")
-    kind, words = ActionKind(found[1]), tuple(shlex.split(found[2]))
-    if kind is ActionKind.TERMINAL and any("*" in word[:-1] for word in words):
-        raise ValueError(f"in {text!r}, * may stand only at the end of a word")
+        raise _Wrong(f"{text!r} is not Kind(pattern), where Kind is one of {', '.join(ActionKind)}", text)
+    try:
+        kind, words = ActionKind(found[1]), tuple(shlex.split(found[2]))
+    except ValueError as error:
+        raise _Wrong(f"{text!r} cannot be split into words ({error})", text) from None
+    if kind is ActionKind.TERMINAL and words[-1:] != (_END,) and any("*" in word[:-1] for word in words):
+        raise _Wrong(f"in {text!r}, * may stand only at the end of a word", text)
     return Pattern(found[0], kind, words)
 
 

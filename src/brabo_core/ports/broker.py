@@ -1,4 +1,4 @@
-"""Sandboxes. A project has one for its developers, one for each review under way, and one for its app."""
+"""Sandboxes. Each job of a developer or a reviewer has its own, and so has the project's app."""
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum

@@ -66,8 +66,8 @@ class RunnerLink(Protocol):
     """One project's ports, served by whichever runner is connected at the time of each call.
 
     Files may be rooted at the project's folder or at a place in its work folder; commands run only in such a
-    place. A place is `NAME`, `trees/NAME`, `checkouts/NAME` or `homes/NAME`. A sandbox's folders are places, except
-    that `trees` is given only whole. Any other path raises `InfraError("outside_runner", …)`.
+    place. A place is `NAME`, `trees/NAME`, `checkouts/NAME` or `homes/NAME`. A sandbox's folders are places.
+    Any other path raises `InfraError("outside_runner", …)`.
     """
 
     @property

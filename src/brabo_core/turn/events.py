@@ -49,6 +49,8 @@ class Failure:
     message: str
     detail: str = ""
     """The provider's own text, or a traceback."""
+    transient: bool = False
+    """The same call may well succeed later."""
 
 
 @logged

@@ -1,5 +1,6 @@
 """Whether a failed model call is tried again."""
 
+import re
 from collections.abc import Sequence
 
 from brabo_core.errors import Code, Origin
@@ -10,6 +11,7 @@ from brabo_core.turn.language import credit_line
 
 RETRY_DELAYS = (1.0, 3.0)
 MAX_RETRY_AFTER = 60.0
+_CUT_BY_THE_PROVIDER = re.compile(r"(?i)cut ?off by max_tokens")
 
 
 def retry_delay(error: ProviderError, attempt: int, delays: Sequence[float] = RETRY_DELAYS) -> float | None:
@@ -23,5 +25,7 @@ def failure_of(error: ProviderError, language: str | None) -> Failure:
     message = error.message
     if error.code is Code.INSUFFICIENT_CREDIT:
         message = shorten(f"{credit_line(language)} {message}", MAX_MESSAGE_CHARACTERS)
+    if _CUT_BY_THE_PROVIDER.search(f"{error.message} {error.detail}"):
+        return Failure(Origin.MODEL, Code.CUT_IN_TEXT, message, error.detail)
     origin = Origin.MODEL if error.code is Code.REPLY_TOO_LARGE else Origin.INFRA
-    return Failure(origin, error.code, message, error.detail)
+    return Failure(origin, error.code, message, error.detail, error.transient)

@@ -22,8 +22,16 @@ async def test_cost_is_kept_by_agent_task_and_model_with_its_price(team):
     report, rows = await team.project.cost(), await team.events("model.called")
     assert report.total.usage.cost_micros == sum(row.usage.input_tokens + 10 * row.usage.output_tokens for row in rows)
     assert {row.price.output for row in rows} == {10_000_000}
-    assert list(report.by_agent) == ["creative", "po", "architect", "dev-lead", "dev-core", "qa-automation"]
-    assert (report.by_task["T1"].calls, report.by_model[MODEL].calls) == (3, len(team.server.requests))
+    assert list(report.by_agent) == [
+        "creative",
+        "po",
+        "architect",
+        "dev-lead",
+        "dev-core",
+        "qa-strategy",
+        "qa-automation",
+    ]
+    assert (report.by_task["T1"].calls, report.by_model[MODEL].calls) == (4, len(team.server.requests))
 
 
 async def test_a_model_with_no_price_is_never_free(team):
@@ -135,6 +143,8 @@ async def test_the_model_is_chosen_by_agent_then_area_then_project(team):
     await team.run()
 
     assert {who_asks(request): request["model"] for request in team.server.requests} == {
+        "strategy T1": "scripted",
+        "strategy T2": "scripted",
         **dict.fromkeys(["creative", "po", "dev-lead", "qa T1", "qa T2"], "scripted"),
         "architect": "for-the-architect",
         "dev T1": "for-developers",

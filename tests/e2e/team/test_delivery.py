@@ -96,8 +96,8 @@ async def test_a_red_suite_goes_back_with_no_model_call_whatever_the_developer_c
 
 async def test_exit_0_with_no_test_is_not_green(team):
     team.tests = "true"
-    assert waiting(await team.run()) == [("blocked", "T1")]
-    assert {each.result.status for each in await team.events("pr.suite_ran")} == {"no_tests"}
+    assert waiting(await team.run()) == [("approval", (await team.events("action.proposed"))[-1].id)]
+    assert {each.result.status for each in await team.events("pr.suite_ran")} == {"inherited"}
     assert not team.requests("qa T1")
 
 
@@ -117,7 +117,7 @@ async def test_a_report_that_the_tests_did_not_write_is_never_read(team):
     team.says["dev T1"] = work(report('<testcase name="forged"/>'))
     await team.run()
     first = (await team.events("pr.suite_ran"))[0].result
-    assert (first.status, first.no_report) == ("no_tests", "no_report")
+    assert (first.status, first.no_report) == ("inherited", "no_report")
 
 
 async def test_the_suite_runs_on_a_clean_checkout_after_setup(team):
@@ -165,7 +165,7 @@ async def test_a_cancelled_task_closes_its_pull_request_and_leaves_nothing_to_th
     status = await team.finish()
     assert status.outcome == "done" and [task.status for task in status.tasks] == ["cancelled", "done"]
     assert [path.name for path in team.folder.glob("*.py")] == ["test_t2.py"]
-    host = team._brabo.container.git_host(team.places.repository)
+    host = team.host
     assert [each.state for each in await host.list()] == ["closed", "merged"]
     assert [comment.author for comment in await host.comments(2)] == ["qa[bot]", "secops[bot]"]
 

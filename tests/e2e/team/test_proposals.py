@@ -117,7 +117,7 @@ async def test_the_infra_pull_request_says_how_to_run_and_that_becomes_a_version
         "compose.yaml",
     ]
     assert git(team.folder, "log", "--format=%an", "-1", "--", "Dockerfile") == "infra[bot]"
-    assert (await team._brabo.container.git_host(team.places.repository).get(1)).author == "infra[bot]"
+    assert (await team.host.get(1)).author == "infra[bot]"
     assert (
         "## Run it on your machine\n\n    docker compose up --build\n\n- App: http://localhost:8080"
         in (team.folder / "README.md").read_text()
@@ -247,7 +247,7 @@ async def test_a_review_comment_gives_no_authority_to_close_a_question(team):
 async def test_a_merge_that_a_crash_kept_out_of_the_log_is_found_before_anything_else_is_done(team):
     team.says["architect"] = [Say(*team.architecture(), adr("Use SQLite"))]
     (item, _) = (await team.run()).inbox
-    await team._brabo.container.git_host(team.places.repository).merge(1, item.commit, "person")
+    await team.host.merge(1, item.commit, "person")
     with pytest.raises(Refusal, match="it is merged"):
         await team.project.cancel("ADR1")
 

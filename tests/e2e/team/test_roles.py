@@ -209,7 +209,7 @@ async def test_an_assessment_starts_appsec_in_parallel_once_for_a_story(team):
     assert len(team.requests("appsec")) == 1
     assert team.tool_names("appsec") == {"emit_threat_model", "record_plan"}, "no terminal and no verdict"
     assert "STRIDE" in team.told("appsec", "system")[0]
-    assert "S1 Count" in team.told("appsec")[0] and "core (Python)" in team.told("appsec")[0]
+    assert "S1 Count" in team.told("appsec")[0] and "core (Python," in team.told("appsec")[0]
 
     await team.project.deny("infra")
     await team.run()

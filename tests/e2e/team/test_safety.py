@@ -106,7 +106,7 @@ async def test_a_secret_never_enters_history(team):
     (blocked,) = (await team.run()).inbox
 
     refusal = team.told("dev T1", "tool")[-1]
-    assert "config.py:1 looks like a secret" in refusal and secret() not in refusal
+    assert "config.py:1: GitHub Token" in refusal and secret() not in refusal
     assert "uncommitted" in blocked.detail
     assert secret() not in git(team.places.repository.bare, "log", "-p", "--all")
 
@@ -126,7 +126,7 @@ async def test_secops_sends_back_what_its_scanners_find(team):
             return [Finding("test_t1.py", 1, "Planted")] if self.calls == 3 else []
 
     assert team.project
-    team._brabo.container.scanners.override([Late()])
+    team._brabo.container.scanner.override(Late())
     status = await team.run()
     assert (status.outcome, status.tasks[0].gate) == ("failed", "awaiting_secops"), "no scan is never a pass"
 

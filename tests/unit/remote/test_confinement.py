@@ -84,7 +84,7 @@ async def test_the_runner_hides_its_own_whatever_the_host_asks(host, monkeypatch
         await link.broker.start(SandboxSpec("dev", "", Network.NONE, hidden=(Path("/"),), folders=(place,)))
         script = f"cat {' '.join(f'{folder}/note' for folder in folders)} 2>/dev/null"
         assert (await link.broker.run("dev", Command(script, place, place))).output == "tools\n"
-        for path in (host.folder, host.work, host.work / "checkouts", host.work / "trees" / "dev"):
+        for path in (host.folder, host.work, host.work / "checkouts", host.work / "trees"):
             await fails("outside_runner", link.broker.start(SandboxSpec("dev", "", Network.NONE, folders=(path,))))
 
 
@@ -92,7 +92,7 @@ async def test_the_host_reaches_only_its_own_sandboxes_and_they_stop_with_the_ru
     broker, place = await working_bubblewrap(), host.work / "place"
     await broker.start(SandboxSpec("mine", "", Network.NONE))
     async with host.joined(broker=broker) as link:
-        await link.broker.start(SandboxSpec(PROJECT, "", Network.NONE, folders=(place, host.work / "trees")))
+        await link.broker.start(SandboxSpec(PROJECT, "", Network.NONE, folders=(place, host.work / "trees" / "dev")))
         assert await link.broker.names("") == [PROJECT]
         await fails("no_sandbox", link.broker.run("mine", Command("true", place, place)))
         await link.broker.remove("mine")

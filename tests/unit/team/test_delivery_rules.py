@@ -105,7 +105,7 @@ def test_claims_respect_modules_and_dependencies_and_every_task_is_reached(data)
         working = [task for task in tasks.values() if task.holds_module]
         assert 0 < len(working) == len({task.module for task in working}) <= 5
         done = data.draw(st.sampled_from(working))
-        tasks[done.id] = evolve(done, status=TaskStatus.DONE, holds_module=False)
+        tasks[done.id] = evolve(done, status=TaskStatus.DONE, under_way=False)
 
 
 @quick

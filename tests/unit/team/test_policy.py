@@ -111,7 +111,7 @@ def test_no_setting_lifts_a_ceiling(options, effect):
     [
         ("", "line 1"),
         ("[]", "one object"),
-        ('{"denied": []}', "allow, ask and deny"),
+        ('{"denied": []}', "line 1: .*allow, ask, deny"),
         ('{"deny": "Terminal(rm)"}', "must be a list"),
         ('{"deny": ["Bash(rm)"]}', "Terminal, WriteFile"),
         ('{"deny": ["Terminal(*.sh)"]}', "end of a word"),

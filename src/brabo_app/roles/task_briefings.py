@@ -1,0 +1,101 @@
+"""What a developer is told of its task, and what its reviewers share of that."""
+
+import re
+from collections.abc import Sequence
+
+from brabo_app.roles import render
+from brabo_app.roles.role import prompt
+from brabo_core.delivery.tasks import Task
+from brabo_core.flow.gates import touches_routes
+from brabo_core.flow.state import ProjectState
+from brabo_core.planning.backlog import Story
+from brabo_core.planning.decisions import decisions_for
+
+MAX_OTHER_TASKS = 20
+MAX_RELATED_STORIES = 8
+
+
+def assignment(task: Task, state: ProjectState, files: Sequence[str], setup: str) -> str:
+    commands = state.execution.commands
+    assert commands
+    reporter = prompt("reporter") if task.first_of_module and not task.direct else ""
+    return render.sections(
+        **in_context(task, state),
+        project_commands="\n".join(filter(None, [render.commands(commands.setup, commands.test), setup, reporter])),
+        files=render.files(files),
+    )
+
+
+def correction(task: Task, setup: str) -> str:
+    parts = [task.request, setup, "Your branch has the latest trunk. When the work is right, call report_done."]
+    return "\n\n".join(filter(None, parts))
+
+
+def conflicts(paths: Sequence[str]) -> str:
+    return (
+        f"The trunk was merged into your branch, and these files have conflict markers: {', '.join(paths)}. "
+        "First edit them to keep what both sides meant; the system commits the merge at report_done."
+    )
+
+
+def in_context(task: Task, state: ProjectState) -> dict[str, str]:
+    story = state.backlog.stories.get(task.story)
+    own, other = decisions_for(
+        state.questions.decisions, {task.id, task.story, *(story.rules if story else ())}, task.module
+    )
+    decisions = {
+        "decisions_for_this_task_and_module,_which_outrank_the_requirements": "\n".join(own),
+        "other_decisions_of_the_project": "\n".join(other),
+    }
+    if story is None:
+        return {
+            "task": f"{task.id} {task.description}",
+            "how_to_change_this_repository": prompt("existing"),
+            **decisions,
+        }
+    architecture, related = state.architecture, _related_stories(task, state)
+    siblings = [each for each in state.tasks.values() if each.story == task.story and each.id != task.id]
+    later = (
+        f"{render.task_line(each)}, of {each.story} {state.backlog.stories[each.story].title}"
+        for each in state.tasks.values()
+        if each.module == task.module and each.story != task.story and each.unfinished
+    )
+    rules = dict.fromkeys(id for each in (story, *related[:MAX_RELATED_STORIES]) for id in each.rules)
+    in_full = (task.module, *architecture.modules[task.module].depends_on)
+    return {
+        "task": f"{task.id} {task.title} (module {task.module})\n{task.description}",
+        "its_story": f"{render.story(story)}\nIts rules: {', '.join(story.rules)}",
+        "other_stories_that_this_module_serves": render.lines(map(render.story, related), MAX_RELATED_STORIES),
+        "business_rules": render.rules(state.backlog.rules[id] for id in rules if id in state.backlog.rules),
+        "other_tasks_of_the_story": render.lines(map(render.task_line, siblings), MAX_OTHER_TASKS),
+        "open_tasks_of_the_module's_other_stories": render.lines(later, MAX_OTHER_TASKS),
+        "security_requirements_of_the_story": render.security(state.documents.threat_models.get(story.id)),
+        **decisions,
+        "prototype": render.prototype(state.documents.prototype),
+        "how_the_product_must_run": _how_it_runs(state),
+        "rules_for_whatever_serves_routes": prompt("routes") if touches_routes(task, state) else "",
+        "modules": render.modules(architecture.modules.values()),
+        "contracts": render.contracts(architecture.contracts.values(), described=in_full),
+    }
+
+
+def _how_it_runs(state: ProjectState) -> str:
+    if not (instructions := state.infra.instructions):
+        return ""
+    run = instructions.run
+    app = f" The system starts it with `{run.app.command}`, on PORT {run.app.port}." if run.app else ""
+    urls = ", ".join(each.url for each in run.urls)
+    return (
+        f"`{run.command}`, serving {urls}.{app} Infra wrote the Dockerfile and the README's section on it; keep that."
+    )
+
+
+def _related_stories(task: Task, state: ProjectState) -> list[Story]:
+    """Those that the task names, and those that touch its module and have no task there to see to it."""
+    named = re.findall(r"\bS\d+\b", f"{task.title} {task.description}")
+    seen_to = {other.story for other in state.tasks.values() if other.module == task.module}
+    return [
+        story
+        for id, story in reversed(state.backlog.stories.items())
+        if id != task.story and (id in named or (task.module in story.modules and id not in seen_to))
+    ]

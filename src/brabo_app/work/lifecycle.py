@@ -1,0 +1,80 @@
+"""Starting and stopping the project's sandbox, and keeping its app on the latest trunk."""
+
+from attrs import evolve
+
+from brabo_app.work.effects import Denied
+from brabo_app.work.team import Team
+from brabo_core.errors import InfraError
+from brabo_core.planning.infra import App, Run
+from brabo_core.policy.actions import ActionKind, Effect
+from brabo_core.ports.broker import APP_WATCH_SECONDS, Broker, Network, PublishedPort
+from brabo_core.sandbox.lifecycle import AppRestarted
+
+_APP = "app"
+
+
+async def start_sandbox(team: Team, _: str) -> None:
+    """Denying the network starts the sandbox without it. What the person has decided is not asked again."""
+    image, broker = team.state.architecture.image, team.sandbox.broker
+    assert image
+    started = evolve(team.state.site.start(image), runs_app=bool(broker and broker.capabilities.ports))
+    start = Effect(ActionKind.CONTAINER_START, started.image, f"Start the sandbox for {started.image}")
+    async with team.effects.perform("sandbox", start):
+        wanted = image.network is Network.EGRESS and started.network is Network.NONE
+        if wanted and not started.refused and broker:
+            grant = Effect(ActionKind.NETWORK, summary="Let the sandbox reach the network", detail=image.rationale)
+            try:
+                async with team.effects.perform("network", grant):
+                    started = evolve(started, network=Network.EGRESS)
+            except Denied:
+                started = evolve(started, refused=True)
+        elif wanted and not broker:
+            started = evolve(started, network=Network.EGRESS)  # with no sandbox there is nothing to grant
+        await team.sandbox.try_out(started)
+        await team.log.record(started)
+
+
+async def stop_sandbox(team: Team, by: str, *, remove: bool) -> None:
+    await team.log.write(lambda state: [state.site.stop(remove=remove)], actor=by)
+    await team.sandbox.remove_all()
+
+
+async def restart_app(team: Team, _: str = "") -> None:
+    """A failure only tells: the folder is never moved back."""
+    instructions, broker, sandbox = team.state.infra.instructions, team.sandbox.broker, team.state.site.sandbox
+    try:
+        if not (instructions and instructions.run.app):
+            outcome = AppRestarted("no_app")
+        elif not (broker and broker.capabilities.ports):
+            outcome = AppRestarted("unsupported")
+        elif not (sandbox and sandbox.network is Network.EGRESS):
+            outcome = AppRestarted("no_network")  # with none, no port can be published
+        else:
+            outcome = await _relaunch(team, broker, instructions.run, instructions.run.app)
+    except Denied:
+        outcome = AppRestarted("denied")
+    except InfraError as error:
+        if error.code.startswith(("store_", "lock_", "runner_")):
+            raise
+        outcome = AppRestarted("no_sandbox")
+    await team.log.record(outcome)
+
+
+async def _relaunch(team: Team, broker: Broker, run: Run, app: App) -> AppRestarted:
+    """On a copy of the trunk, so that what agents wrote never runs in the person's own folder."""
+    name, commands = f"{team.places.project}-{_APP}", team.state.execution.commands
+    setup = commands.setup if commands else ""
+    async with team.effects.perform(_APP, Effect(ActionKind.TERMINAL, f"{setup}\n{app.command}".strip())):
+        await broker.remove(name)
+        folder = (await team.repository.check_out(_APP, await team.sync_trunk())).path
+        services = run.qa_services if broker.capabilities.services else ()
+        ports = (PublishedPort(run.published_port, app.port),)
+        await broker.start(evolve(team.sandbox.spec(name, folder), ports=ports, services=services))
+        prepared = setup and await broker.run(name, team.sandbox.command(setup, folder, team.settings.suite_timeout))
+        if prepared and prepared.exit_code != 0:
+            await broker.remove(name)
+            return AppRestarted("setup_failed", prepared.exit_code)
+        command = team.sandbox.command(app.command, folder, APP_WATCH_SECONDS)
+        env = {"PORT": str(app.port), "APP_PORT": str(run.published_port)}
+        exit_code = await broker.restart_app(name, evolve(command, env=env))
+    return AppRestarted("running") if exit_code is None else AppRestarted("app_exited", exit_code)

@@ -1,0 +1,85 @@
+"""One change to an existing repository, with no planning."""
+
+from attrs import frozen
+
+from brabo_core.delivery.events import TaskCreated
+from brabo_core.delivery.execution import CommandsChosen
+from brabo_core.delivery.stacks import Stack
+from brabo_core.errors import Refusal
+from brabo_core.events import Event
+from brabo_core.flow.state import ProjectState
+from brabo_core.planning.architecture import ProjectImage
+from brabo_core.planning.ids import checked_text
+from brabo_core.planning.plan import MAX_COMMAND_CHARACTERS
+from brabo_core.planning.questions import Question
+from brabo_core.ports.broker import Network
+from brabo_core.text import shorten
+
+MAX_CHANGE_CHARACTERS = 100_000
+ASKER = "system"
+_TITLE_CHARACTERS = 72
+_NO_SUITE = "none"
+
+
+@frozen
+class ChangeRequest:
+    """What is left as None is found in the repository, or kept from the last change."""
+
+    change: str
+    test: str | None = None
+    setup: str | None = None
+    image: str | None = None
+
+
+def request_change(state: ProjectState, request: ChangeRequest) -> list[Event]:
+    """The same change, while it is under way, is simply continued."""
+    change, known = checked_text(request.change, "change", MAX_CHANGE_CHARACTERS), state.execution.commands
+    test, setup, image = request.test, request.setup, request.image
+    events: list[Event] = []
+    if not any(task.direct and task.unfinished and task.description == change for task in state.tasks.values()):
+        title = shorten(" ".join(change.partition("\n")[0].split()), _TITLE_CHARACTERS)
+        events.append(TaskCreated(f"T{len(state.tasks) + 1}", "", title, change))
+    if test is not None:
+        chosen = _chosen((known.setup if known else "") if setup is None else setup, test, "the person")
+        events += [chosen] if chosen != known else []
+        events += [
+            e for q in state.questions.open(ASKER) for e in state.questions.answer(q.id, test or _NO_SUITE, q.addressee)
+        ]
+    elif setup is not None:
+        raise Refusal("test_command_needed", "With a setup command, give the test command too.")
+    if image and image != (state.architecture.image and state.architecture.image.image):
+        events.append(state.architecture.choose_image(image, Network.EGRESS, "The person chose it."))
+    return events
+
+
+def needs_preparing(state: ProjectState) -> bool:
+    waiting = any(task.direct and task.unfinished for task in state.tasks.values())
+    return waiting and not (state.execution.commands and state.architecture.image) and not state.questions.open(ASKER)
+
+
+def prepare(state: ProjectState, found: Stack) -> list[Event]:
+    """Choose the commands and the image. What the repository does not tell is asked."""
+    assert state.session
+    events: list[Event] = []
+    if (commands := state.execution.commands) is None:
+        if answered := state.questions.unread_by(ASKER):
+            commands = _chosen(found.setup, state.questions.answers[answered[-1].id], "the person")
+        elif found.test:
+            commands = _chosen(found.setup, found.test, found.source)
+        else:
+            title = f'Which command runs this project\'s tests? If it has none, answer "{_NO_SUITE}".'
+            return [state.questions.declare(Question("", title, ASKER, state.session.author))]
+        events.append(commands)
+    if not state.architecture.image:
+        network = Network.EGRESS if commands.setup else Network.NONE
+        why = f"Setup installs the dependencies: {commands.setup}" if commands.setup else "Nothing is installed."
+        events.append(ProjectImage(1, found.image, network, why))
+    return events
+
+
+def _chosen(setup: str, test: str, source: str) -> CommandsChosen:
+    setup, test = (
+        "" if command.strip().lower() in ("", _NO_SUITE) else checked_text(command, "command", MAX_COMMAND_CHARACTERS)
+        for command in (setup, test)
+    )
+    return CommandsChosen(setup, test, source)
