@@ -12,12 +12,13 @@ if TYPE_CHECKING:
     from brabo_app.settings import Settings
     from brabo_app.tools.mcp import McpServer
     from brabo_app.tools.own_plan import record_plan
-    from brabo_app.tools.tool import Context, Tool
+    from brabo_app.tools.tool import Context, Sourced, Tool
     from brabo_core.errors import BraboError, Code, InfraError, Origin, Refusal
     from brabo_core.models.cost import Price, Usage
     from brabo_core.policy.access import Access, Person
     from brabo_core.turn.events import Ending
     from brabo_core.turn.messages import Attachment, ToolCall, ToolResult
+    from brabo_core.turn.sources import Source
 
 # Loaded on first use: a service that wants one agent does not pay for the team, nor a command for an agent.
 _HOMES = {
@@ -29,18 +30,20 @@ _HOMES = {
     "brabo_app.settings": ("Settings",),
     "brabo_app.tools.mcp": ("McpServer",),
     "brabo_app.tools.own_plan": ("record_plan",),
-    "brabo_app.tools.tool": ("Context", "Tool"),
+    "brabo_app.tools.tool": ("Context", "Sourced", "Tool"),
     "brabo_core.errors": ("BraboError", "Code", "InfraError", "Origin", "Refusal"),
     "brabo_core.models.cost": ("Price", "Usage"),
     "brabo_core.policy.access": ("Access", "Person"),
     "brabo_core.turn.events": ("Ending",),
     "brabo_core.turn.messages": ("Attachment", "ToolCall", "ToolResult"),
+    "brabo_core.turn.sources": ("Source",),
 }
 
 __all__ = [
     "Access", "Agent", "Attachment", "Brabo", "BraboError", "Code", "Context", "Ending", "InfraError", "LogEntry",
     "McpServer", "Origin", "PendingCall", "Person", "Price", "Project", "ReasoningDelta", "Refusal", "Result", "Role",
-    "Settings", "TextDelta", "Tool", "ToolCall", "ToolResult", "TurnFailed", "Usage", "record_plan",
+    "Settings", "Source", "Sourced", "TextDelta", "Tool", "ToolCall", "ToolResult", "TurnFailed", "Usage",
+    "record_plan",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

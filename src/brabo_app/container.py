@@ -6,6 +6,7 @@ from dependency_injector import containers, providers
 
 from brabo_app.registry import Registry
 from brabo_app.settings import Settings
+from brabo_core.ports.llm import Endpoint
 
 if TYPE_CHECKING:
     from brabo_adapters.plugins import Kind
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from brabo_core.ports.reports import ReportReader
     from brabo_core.ports.repository import Repository, RepositoryPaths
     from brabo_core.ports.runner import Runner
+    from brabo_core.ports.search import Embedder
     from brabo_core.ports.shell import ShellParser
 
 # Each imports its adapter when first asked, so that a command that only reads the log starts quickly.
@@ -42,6 +44,19 @@ def _repository(paths: "RepositoryPaths") -> "Repository":
     return GitRepository(paths)
 
 
+def _embedder(registry: Registry, settings: Settings) -> "Embedder | None":
+    """The chat model's URL and key serve it only if it is of the same provider."""
+    if not settings.embedder:
+        return None
+    name, _, model = settings.embedder.partition(":")
+    same = name == settings.model.partition(":")[0]
+    url, key = settings.embedder_url or (settings.base_url if same else ""), settings.api_key if same else ""
+    endpoint = Endpoint(url or None, None if settings.embedder_url else key or None, environ=registry.environ)
+    embedder: Embedder = _plugin(registry, "embedder", name, endpoint, model)
+    registry.opened.append(embedder)
+    return embedder
+
+
 def _files() -> "Files":
     from brabo_adapters.files.local import LocalFiles
 
@@ -66,6 +81,8 @@ class Container(containers.DeclarativeContainer):
 
     store = providers.Callable(Registry.shared_store, registry, settings.provided.store_url)
     queue = providers.Factory(_plugin, registry, "queue", settings.provided.queue, settings.provided.store_url)
+    embedder = providers.Singleton(_embedder, registry, settings)
+    index = providers.Callable(Registry.shared_index, registry, settings.provided.index_url, embedder)
     files = providers.Singleton(_files)
     shell_parser = providers.Callable(_shell_parser)
     report_reader = providers.Callable(_report_reader)

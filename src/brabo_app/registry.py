@@ -18,6 +18,7 @@ from brabo_core.ports.store import Store
 if TYPE_CHECKING:
     from brabo_core.ports.remote import RunnerHub
     from brabo_core.ports.router import Router
+    from brabo_core.ports.search import Embedder, Index
     from brabo_core.ports.tool_server import ServerCommand, ServerUrl, ToolServer
     from brabo_core.ports.tracer import Tracer
 
@@ -53,6 +54,9 @@ class Registry:
         self.plugins = Plugins(plugins)
         self.environ = environ
         self._shared: dict[str, Store] = {}
+        self._indexes: dict[str, Index] = {}
+        self.opened: list[Store | Index | Embedder] = []
+        """What `aclose` closes."""
 
     def provider(self, name: str, endpoint: Endpoint) -> Provider:
         provider: Provider = self.plugins.factory("provider", name)(endpoint)
@@ -86,11 +90,18 @@ class Registry:
         """Opened once, and closed by `aclose`."""
         if url not in self._shared:
             self._shared[url] = self.store(url)
+            self.opened.append(self._shared[url])
         return self._shared[url]
 
+    def shared_index(self, url: str, embedder: "Embedder | None") -> "Index":
+        if url not in self._indexes:
+            self._indexes[url] = self.plugins.factory("index", url.partition("://")[0])(url, embedder)
+            self.opened.append(self._indexes[url])
+        return self._indexes[url]
+
     async def aclose(self) -> None:
-        for store in self._shared.values():
-            await store.aclose()
+        for each in reversed(self.opened):
+            await each.aclose()
 
     @cached_property
     def runner_hub(self) -> "RunnerHub":

@@ -74,6 +74,11 @@ class Settings:
     max_reviews: int = Parallelism().reviews
     resume_delays: tuple[float, ...] = RESUME_DELAYS
     no_model_developer: bool = False
+    index: str = field(default="", repr=False)
+    embedder: str = ""
+    embedder_url: str = ""
+    psychologist: bool = False
+    anamnesis: bool = False
     budget_usd: float | None = None
     session_budget_usd: float | None = None
     task_budget_usd: float | None = None
@@ -118,6 +123,11 @@ class Settings:
         return self.store or f"sqlite:///{self.home / 'brabo.db'}"
 
     @property
+    def index_url(self) -> str:
+        on_postgres = self.store.startswith(("postgresql://", "postgres://"))
+        return self.index or (self.store if on_postgres else f"sqlite:///{self.home / 'index.db'}")
+
+    @property
     def work(self) -> Path:
         """Where agents write: beside the state, never inside it."""
         return self.home.with_name(f"{self.home.name}-work")
@@ -134,7 +144,9 @@ class Settings:
     def as_run(self, *, auto: bool) -> RunStarted:
         choices = (self.model, self.sandbox, self.base_url, self.agent_models, self.trunk, self.language)
         delivery = (self.git_host, self.git_remote, Parallelism(self.max_developers, self.max_reviews))
-        return RunStarted(*choices, self.budgets, auto, *delivery, self.no_model_developer)
+        return RunStarted(
+            *choices, self.budgets, auto, *delivery, self.no_model_developer, self.psychologist, self.anamnesis
+        )
 
 
 def load_settings(given: Layer, environ: Mapping[str, str], last_run: RunStarted | None = None) -> Settings:

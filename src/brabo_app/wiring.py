@@ -12,6 +12,7 @@ from brabo_core.ports.store import Store
 if TYPE_CHECKING:
     from brabo_app.container import Container
     from brabo_app.roles.role import Role
+    from brabo_app.roles.templates import Templates
 
 
 class Wiring:
@@ -37,7 +38,13 @@ class Wiring:
     def roles(self) -> "Mapping[str, Role]":
         from brabo_app.roles.roles import team_roles
 
-        return team_roles(self._prompts, self._added_roles)
+        return team_roles(self.templates, self._added_roles)
+
+    @cached_property
+    def templates(self) -> "Templates":
+        from brabo_app.roles.templates import Templates
+
+        return Templates(self._prompts, self.settings.home / "prompts")
 
     @property
     def store(self) -> Store:

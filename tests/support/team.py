@@ -31,6 +31,8 @@ _ROLES = {
     "Dev Lead": "dev-lead",
     "AppSec": "appsec",
     "lawyer": "legal",
+    "Psychologist": "psychologist",
+    "Anamnesis": "anamnesis",
 }
 
 
@@ -220,6 +222,8 @@ class Team:
         role, _, task = who.partition(" ")
         if role == "qa":
             return approval(request)
+        if role in ("psychologist", "anamnesis"):
+            return Say(call("emit_hypotheses", hypotheses=[]) if role == "psychologist" else call("skip_proficiency"))
         if role == "strategy":
             return Say(call("emit_test_plan", checks=["Count nothing, and get 0."]))
         if role == "specialist":

@@ -8,6 +8,7 @@ from attrs import frozen
 from brabo_core.errors import BraboError, Code
 from brabo_core.models.cost import Usage
 from brabo_core.turn.events import Ending, Failure
+from brabo_core.turn.sources import Source
 
 T = TypeVar("T", covariant=True)
 
@@ -36,6 +37,10 @@ class Result(Generic[T]):
     pending: PendingCall | None
     queued: int
     """Messages that arrived during the turn. `resume` reads them as one."""
+    sources: tuple[Source, ...] = ()
+    """The first ten that the turn's tools declared. `[n]` in `text` is `sources[n - 1]`."""
+    citations: tuple[Source, ...] = ()
+    """Those that the model cited. A marker that it invented is in neither this nor `text`."""
 
     @property
     def truncated(self) -> bool:

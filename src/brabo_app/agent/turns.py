@@ -16,6 +16,7 @@ from brabo_app.loop.turn import run_turn
 from brabo_core.models.menus import RouterMode
 from brabo_core.turn.arguments import ArgumentError, coerce_arguments
 from brabo_core.turn.language import language_note
+from brabo_core.turn.sources import MAX_SOURCES
 from brabo_core.turn.transcript import Turn
 
 OUTPUT_ATTEMPTS = 3
@@ -44,16 +45,18 @@ class Turns:
         """Of the latest turn, whose failure is raised."""
         turn = thread.transcript.turn
         assert turn
-        final = turn.finished_by
+        final, sources = turn.finished_by, tuple(turn.sources)[:MAX_SOURCES]
         result = Result(
             thread.session,
-            (turn.reply.text if turn.reply else "") + _closing(turn),
+            (turn.reply.shown if turn.reply else "") + _closing(turn),
             output.read(final.arguments) if output and final and final.name == FINAL_ANSWER else None,
             turn.ended.ending if turn.ended else None,
             turn.usage,
             turn.steps,
             self.pending(thread),
             len(thread.transcript.mailbox.waiting),
+            sources,
+            tuple(sources[number - 1] for number in sorted(turn.cited)),
         )
         if turn.ended and turn.ended.failure:
             raise TurnFailed(turn.ended.failure, result)

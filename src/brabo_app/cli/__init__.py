@@ -2,13 +2,25 @@
 
 import click
 
-from brabo_app.cli import containing, deciding, machine, operating, planning, reading, running, serving, talking
+from brabo_app.cli import (
+    containing,
+    deciding,
+    knowing,
+    machine,
+    operating,
+    planning,
+    reading,
+    running,
+    serving,
+    talking,
+)
 
 _SECTIONS = {
     "Work": running.COMMANDS,
     "Read": reading.COMMANDS,
     "Decide": deciding.COMMANDS,
     "Talk and plan": (*talking.COMMANDS, *planning.COMMANDS),
+    "Search and learn": knowing.COMMANDS,
     "Sandbox and policy": containing.COMMANDS,
     "Host and operate": (*serving.COMMANDS, *operating.COMMANDS),
     "This machine": machine.COMMANDS,

@@ -41,11 +41,13 @@ def narrate(entry: LogEntry) -> tuple[str, str]:
         case flow.ArtifactsProjected():
             return who, listed([f"Not written: {each}" for each in event.skipped], "\n")
         case Replied():
-            return who, event.text.strip()
+            return who, event.shown.strip()
         case ModelCalled() if event.error in (Code.RATE_LIMIT, Code.TIMEOUT, Code.CONNECTION, Code.UPSTREAM):
             return who, f"A call to {event.model} failed ({event.error})."
         case TurnEnded():
-            return who, event.closing  # a failure is told once, from the inbox
+            cited = ", ".join(f"[{number}] {event.sources[number - 1].label}" for number in event.citations)
+            # A failure is told once, from the inbox.
+            return who, "\n".join(filter(None, [cited and f"Consulted: {cited}", event.closing]))
         case backlog.BusinessRule() | backlog.Epic() | backlog.Story() | questions.Question():
             return who, f"{event.id} {event.title}"
         case task.TaskCreated():

@@ -9,7 +9,7 @@ from typing import Any
 import anyio
 
 from brabo_app.loop.spec import Paused, Stopped, Thread, TurnSpec, heed_cancellation, is_being_cancelled, record
-from brabo_app.tools.tool import Context, Tool, ToolOutput
+from brabo_app.tools.tool import Context, Sourced, Tool, ToolOutput
 from brabo_app.tools.values import as_text
 from brabo_core.errors import BraboError, InfraError, Origin, Refusal
 from brabo_core.events import Event
@@ -88,7 +88,8 @@ class CallRunner:
                 if isinstance(error, asyncio.CancelledError) and is_being_cancelled():
                     raise  # otherwise the tool only awaited something that someone else had cancelled
                 origin, output = Origin.CODE, ToolOutput(describe(error), Outcome.FAILED)
-            span.record(result := answer(call, output.outcome, output.text, origin, output.records or tool.records))
+            records = output.records or tool.records
+            span.record(result := answer(call, output.outcome, output.text, origin, records, output.sources))
         return result, output.events
 
     async def _invoke(self, tool: Tool, call: ToolCall, turn: Turn) -> ToolOutput:
@@ -100,6 +101,8 @@ class CallRunner:
         timeout = tool.timeout or self._spec.tool_timeout
         with anyio.move_on_after(timeout):
             result = await tool.invoke(bound)
+            if isinstance(result, Sourced):
+                return ToolOutput(as_text(result.value), sources=result.sources)
             return result if isinstance(result, ToolOutput) else ToolOutput(as_text(result))
         effect = "" if tool.read_only else " It may still have had its effect: check before you repeat it."
         raise InfraError("tool_timeout", f"The tool did not answer within {timeout:g} s.{effect}")

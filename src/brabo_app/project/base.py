@@ -55,7 +55,7 @@ class ProjectBase:
         from brabo_app.work.team import Team
 
         places = Places(log.project, self.folder, settings) if settings else self._places(log)
-        return Team.wire(self._wiring.container, log, places, self._wiring.roles, self._listeners)
+        return Team.wire(self._wiring, log, places, self._listeners)
 
     async def _open(self, *, must_exist: bool = True) -> ProjectLog:
         await self._find_generation()

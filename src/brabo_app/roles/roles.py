@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from attrs import evolve
 
 from brabo_app.roles.role import Role, prompt
+from brabo_app.roles.templates import TEMPLATES, Templates
 from brabo_app.tools import (
     architecture,
     artifacts,
     backlog,
     execution_plan,
     infra,
+    learning,
     outcomes,
     questions,
     verdicts,
@@ -19,25 +21,30 @@ from brabo_app.tools import (
 )
 from brabo_app.tools.hosted import under_policy
 from brabo_app.tools.own_plan import record_plan
+from brabo_app.tools.searching import RAG_FEEDBACK, RAG_SEARCH
 from brabo_app.tools.tool import Tool
 from brabo_core.errors import Refusal
 from brabo_core.flow.threads import QA, QA_SPECIALIST, QA_STRATEGY
+from brabo_core.knowledge.learning import ANAMNESIS, PSYCHOLOGIST
 
 _PROMPT_OF_A_TOOL = {"emit_artifact": "deciding", "answer_open_question": "asking"}
 _NAME = re.compile(r"(?!dev-|qa-|(?:person|system|autopilot|policy|secops|ready)$)[a-z][a-z-]{0,30}")
 
 
-def team_roles(prompts: Mapping[str, str], added: Mapping[str, Role]) -> dict[str, Role]:
+def team_roles(templates: Templates, added: Mapping[str, Role]) -> dict[str, Role]:
     roles = _built_in()
     for name, role in added.items():
         if name in roles or not _NAME.fullmatch(name) or role.must_finish_with:
             rule = "A new role converses, and has a name of its own in lower-case letters and hyphens"
             raise Refusal("invalid_role", f"{rule}; {name!r} does not. To change a built-in one, pass prompts=.")
         roles[name] = evolve(role, tools=(*map(under_policy, role.tools), *_EVERY_ADVISER))
-    for name, text in prompts.items():
-        if name not in roles:
-            raise Refusal("invalid_role", f"There is no role {name!r} to give a prompt to: {', '.join(roles)}.")
-        roles[name] = evolve(roles[name], instructions=text)
+    if unknown := templates.given.keys() - {*roles, *TEMPLATES}:
+        known = ", ".join([*roles, *TEMPLATES])
+        raise Refusal("invalid_role", f"There is no role {min(unknown)!r} to give a prompt to: {known}.")
+    roles = {
+        name: evolve(role, instructions=templates.replacement(name) or role.instructions)
+        for name, role in roles.items()
+    }
     for name, role in roles.items():
         if len({tool.name for tool in role.tools}) < len(role.tools):
             raise Refusal("invalid_role", f"The role {name} has two tools of one name.")
@@ -53,7 +60,7 @@ def _with_team_prompt(role: Role) -> Role:
 
 
 _PLAN = Tool.of(record_plan)
-_EVERY_ADVISER = (backlog.READ_BACKLOG, artifacts.EMIT_DECISION, questions.LIST_DECISIONS, _PLAN)
+_EVERY_ADVISER = (backlog.READ_BACKLOG, artifacts.EMIT_DECISION, questions.LIST_DECISIONS, RAG_SEARCH, _PLAN)
 _ASKER = (*questions.ASKING, *_EVERY_ADVISER)
 _OWNS_RULES = (
     artifacts.EMIT_ARTIFACT,
@@ -61,9 +68,11 @@ _OWNS_RULES = (
     questions.ASK_STRUCTURED,
     *questions.ASKING,
     questions.LIST_DECISIONS,
+    RAG_SEARCH,
     _PLAN,
 )
-_IN_A_WORKTREE = (*workspace.READING, workspace.TERMINAL, questions.LIST_DECISIONS, _PLAN)
+_EVERY_WORKER = (RAG_SEARCH, RAG_FEEDBACK, _PLAN)
+_IN_A_WORKTREE = (*workspace.READING, workspace.TERMINAL, questions.LIST_DECISIONS, *_EVERY_WORKER)
 
 
 def _built_in() -> dict[str, Role]:
@@ -75,7 +84,7 @@ def _built_in() -> dict[str, Role]:
         "staff": Role(prompt("staff"), (artifacts.PROPOSE_RFC, *_EVERY_ADVISER), reads_code=True),
         "infra": Role(
             prompt("infra"),
-            (*infra.LEAD_TOOLS, backlog.READ_BACKLOG, questions.LIST_DECISIONS, _PLAN),
+            (*infra.LEAD_TOOLS, backlog.READ_BACKLOG, questions.LIST_DECISIONS, RAG_SEARCH, _PLAN),
             reads_code=True,
         ),
         "infra-workflows": Role(
@@ -88,7 +97,7 @@ def _built_in() -> dict[str, Role]:
         ),
         "appsec": Role(
             prompt("appsec"),
-            (artifacts.EMIT_THREAT_MODEL, _PLAN),
+            (artifacts.EMIT_THREAT_MODEL, *_EVERY_WORKER),
             reads_code=True,
             must_finish_with=("emit_threat_model",),
         ),
@@ -98,16 +107,20 @@ def _built_in() -> dict[str, Role]:
             60,
             must_finish_with=("report_done", "report_blocked"),
         ),
+        PSYCHOLOGIST: Role(prompt(PSYCHOLOGIST), learning.PSYCHOLOGIST_TOOLS, 4, must_finish_with=("emit_hypotheses",)),
+        ANAMNESIS: Role(
+            prompt(ANAMNESIS), learning.ANAMNESIS_TOOLS, 4, must_finish_with=("emit_proficiency", "skip_proficiency")
+        ),
         QA_STRATEGY: Role(
             prompt(QA_STRATEGY),
-            (*workspace.READING, verdicts.EMIT_TEST_PLAN, _PLAN),
+            (*workspace.READING, verdicts.EMIT_TEST_PLAN, *_EVERY_WORKER),
             8,
             must_finish_with=("emit_test_plan",),
             output_tokens=4096,
         ),
         QA_SPECIALIST: Role(
             prompt(QA_SPECIALIST),
-            (*workspace.READING, verdicts.EMIT_SPECIALIST_VERDICT, _PLAN),
+            (*workspace.READING, verdicts.EMIT_SPECIALIST_VERDICT, *_EVERY_WORKER),
             60,
             must_finish_with=("emit_performance_security_verdict",),
             output_tokens=4096,

@@ -5,7 +5,7 @@ from pathlib import Path
 from attrs import frozen
 
 from brabo_app.roles import render
-from brabo_app.tools.tool import Context, Tool
+from brabo_app.tools.tool import Context, Sourced, Tool
 from brabo_app.work.proposals import open_proposal
 from brabo_app.work.seat import Seat
 from brabo_core.delivery.edits import encoded
@@ -114,9 +114,9 @@ async def propose_adr(
     return f"{opened.id} is open as PR #{opened.pull_request}. It holds only once the person has merged it."
 
 
-async def list_proposed_adrs(at: Context[Seat]) -> str:
+async def list_proposed_adrs(at: Context[Seat]) -> Sourced:
     """Every ADR, with its slug and whether it is open, merged or superseded."""
-    return render.adrs(at.value.team.state) or "No ADR has been proposed."
+    return Sourced(render.adrs(at.value.team.state) or "No ADR has been proposed.", ["the ADRs"])
 
 
 async def _tell_dev_lead(seat: Seat, what: str) -> None:

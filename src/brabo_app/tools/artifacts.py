@@ -8,6 +8,7 @@ from brabo_app.roles import render
 from brabo_app.tools.schema import schema_of
 from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.tools.values import build, builder_of
+from brabo_app.work.searching import warn_of_duplicate
 from brabo_app.work.seat import Seat
 from brabo_core.errors import Refusal
 from brabo_core.flow import handoffs
@@ -43,7 +44,9 @@ async def emit_artifact(
     item = build(coerce_arguments(payload, schema_of(shape)), builder_of(shape), "payload")
     if isinstance(item, _Rule):
         rule = await at.value.create(lambda state: state.backlog.record_rule(item.title, item.description))
-        return ToolOutput(f"Recorded {rule.id}.", records="business rule")
+        team = at.value.team
+        alike = await warn_of_duplicate(team, rule, list(team.state.backlog.rules.values()), at.value.agent)
+        return ToolOutput(f"Recorded {rule.id}.{alike}", records="business rule")
     return await _emit_decision("decision_record", item, at)
 
 

@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 from attrs import evolve
 
 from brabo_app.roles import render
-from brabo_app.tools.tool import Context, Tool
+from brabo_app.tools.tool import Context, Sourced, Tool
+from brabo_app.views.metrics import metrics
+from brabo_app.work.searching import warn_of_duplicate
 from brabo_app.work.seat import Seat
 from brabo_core.flow import backlog_commands, handoffs
 from brabo_core.planning.backlog import Story
@@ -14,9 +16,15 @@ from brabo_core.turn.prose import NO_TEXT, Prose
 _Count = Annotated[int, {"minimum": 0}]
 
 
-async def list_business_rules(at: Context[Seat], skip: _Count = 0) -> str:
+async def list_business_rules(at: Context[Seat], skip: _Count = 0) -> Sourced:
     """The current business rules, 200 at a time."""
-    return render.rules(list(at.value.team.state.backlog.rules.values())[skip:]) or "There is none."
+    text = render.rules(list(at.value.team.state.backlog.rules.values())[skip:])
+    return Sourced(text or "There is none.", ["the business rules"])
+
+
+async def read_product_metrics(at: Context[Seat]) -> Sourced:
+    """The funnel from rules to merges, the lead time and the cost per task."""
+    return Sourced(metrics(at.value.team.state).render(), ["the product metrics"])
 
 
 async def retire_business_rule(
@@ -27,7 +35,7 @@ async def retire_business_rule(
     return "Retired."
 
 
-async def read_backlog(at: Context[Seat], skip: _Count = 0) -> str:
+async def read_backlog(at: Context[Seat], skip: _Count = 0) -> Sourced:
     """The current rules, stories, tasks, architecture and plan, which change outside this conversation.
 
     Args:
@@ -35,7 +43,7 @@ async def read_backlog(at: Context[Seat], skip: _Count = 0) -> str:
     """
     state, technical = at.value.team.state, at.value.agent not in ("po", "ux-designer")
     plan = state.proposed_plan or state.plan
-    return render.sections(
+    text = render.sections(
         business_rules=render.rules(state.backlog.rules.values()),
         rules_with_no_story=render.lines(state.uncovered),
         backlog=render.backlog(state, skip) or "It is empty.",
@@ -45,6 +53,7 @@ async def read_backlog(at: Context[Seat], skip: _Count = 0) -> str:
         if plan and technical
         else "",
     )
+    return Sourced(text, ["the backlog"])
 
 
 async def create_epic(title: Prose, at: Context[Seat]) -> str:
@@ -70,7 +79,10 @@ async def create_story(
     """
     draft = Story("", epic_id, title, description, rule_ids, requirements, definition_of_ready, definition_of_done)
     story = await at.value.create(lambda state: state.backlog.create_story(evolve(draft, nonfunctional=nonfunctional)))
-    return f"Created {story.id}." + (f" It lacks {', '.join(story.lacks)}: use complete_story." if story.lacks else "")
+    lacks = f" It lacks {', '.join(story.lacks)}: use complete_story." if story.lacks else ""
+    team = at.value.team
+    alike = await warn_of_duplicate(team, story, list(team.state.backlog.stories.values()), at.value.agent)
+    return f"Created {story.id}.{lacks}{alike}"
 
 
 async def complete_story(
@@ -150,4 +162,5 @@ PO_TOOLS = (
     Tool.of(archive_story, records="archived story"),
     UPDATE_TASK,
     Tool.of(offer_handoff),
+    Tool.of(read_product_metrics, read_only=True),
 )

@@ -4,7 +4,7 @@ import functools
 import inspect
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
 
@@ -18,6 +18,7 @@ from brabo_core.events import Event
 from brabo_core.ports.llm import ToolSpec
 from brabo_core.turn.arguments import ArgumentError, coerce_arguments
 from brabo_core.turn.events import Outcome
+from brabo_core.turn.sources import Source
 
 T = TypeVar("T", covariant=True)
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -44,6 +45,19 @@ class ToolOutput:
     """Written together with the result."""
     records: str = ""
     """Replaces `Tool.records` for this call."""
+    sources: tuple[Source, ...] = ()
+
+
+def _as_sources(sources: Iterable[Source | str]) -> tuple[Source, ...]:
+    return tuple(each if isinstance(each, Source) else Source(each, each) for each in sources)
+
+
+@frozen
+class Sourced:
+    """A tool's result with what it read, which the model may then cite. A plain string is a source's name and place."""
+
+    value: object
+    sources: tuple[Source, ...] = field(converter=_as_sources)
 
 
 @frozen

@@ -5,7 +5,7 @@ import os
 from typing import Annotated
 
 from brabo_app.roles import render
-from brabo_app.tools.tool import Context, Tool, ToolOutput
+from brabo_app.tools.tool import Context, Sourced, Tool, ToolOutput
 from brabo_app.work.seat import Seat
 from brabo_core.delivery import readme
 from brabo_core.delivery.dependencies import DEPENDENCY_FOLDERS
@@ -18,9 +18,12 @@ from brabo_core.turn.events import Outcome
 _MAX_MATCHES = 100
 
 
-async def read_file(path: str, at: Context[Seat], from_line: Annotated[int, {"minimum": 1}] = 1) -> str:
+async def read_file(path: str, at: Context[Seat], from_line: Annotated[int, {"minimum": 1}] = 1) -> Sourced:
     """Read a text file, 32 KiB at a time."""
-    content = await at.value.team.files.read(at.value.folder, path)
+    return Sourced(_page(await at.value.team.files.read(at.value.folder, path), path, from_line), [path])
+
+
+def _page(content: bytes, path: str, from_line: int) -> str:
     if b"\0" in content[:8192]:
         raise Refusal("binary_file", f"{path} is binary ({len(content)} bytes).")
     lines = content.splitlines(keepends=True)

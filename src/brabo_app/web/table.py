@@ -67,6 +67,14 @@ ROUTES = (
     Row(Project.rearm, "POST", "/developers/rearm", DEVELOPER),
     Row(Project.pull_requests, "GET", "/pull-requests", VIEWER),
     Row(Project.merge_all, "POST", "/pull-requests/merge", MAINTAINER),
+    # Knowledge
+    Row(Project.search, "GET", "/search", VIEWER),
+    Row(Project.rate_hit, "POST", "/search/{search}/votes", DEVELOPER),
+    Row(Project.metrics, "GET", "/metrics", VIEWER),
+    Row(Project.insights, "GET", "/insights", VIEWER),
+    Row(Project.decide_hypothesis, "POST", "/insights/hypotheses/{id}", DEVELOPER),
+    Row(Project.erase_profile, "POST", "/insights/erase-profile", DEVELOPER),
+    Row(Project.roll_back_instructions, "POST", "/insights/patches/{role}/roll-back", MAINTAINER),
     # The sandbox
     Row(Project.sandbox, "GET", "/sandbox", VIEWER),
     Row(Project.start_sandbox, "POST", "/sandbox/start", MAINTAINER),

@@ -51,7 +51,7 @@ async def chat(team: Team, agent: str, prompting: Callable[[ProjectState], Seque
         if isinstance(entry.event, MessagesDelivered):  # what came before belongs to a turn that was under way
             said, ended = [], None
         elif isinstance(entry.event, Replied) and not ended:
-            said.append(entry.event.text.strip())
+            said.append(entry.event.shown.strip())
         elif isinstance(entry.event, TurnEnded):
             ended = ended or entry.event
     text = "\n\n".join(filter(None, [*said, ended.closing if ended else ""]))
@@ -65,7 +65,7 @@ async def consult(team: Team, agent: str, text: str, session: str | None, by: st
         )
     finally:
         await team.aclose()
-    said = [turn.reply.text.strip() if turn.reply else "", turn.ended.closing if turn.ended else ""]
+    said = [turn.reply.shown.strip() if turn.reply else "", turn.ended.closing if turn.ended else ""]
     return ChatReply(
         agent, session, "\n\n".join(filter(None, said)), turn.ended.failure if turn.ended else None, bool(turn.ended)
     )

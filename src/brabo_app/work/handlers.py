@@ -3,7 +3,17 @@
 import time
 from collections.abc import Awaitable, Callable
 
-from brabo_app.work import conversations, development, lifecycle, merging, planning, projection, review
+from brabo_app.work import (
+    analyses,
+    conversations,
+    development,
+    lifecycle,
+    merging,
+    planning,
+    projection,
+    review,
+    searching,
+)
 from brabo_app.work.team import Team
 from brabo_core.flow.due import WorkKind
 from brabo_core.policy.ledger import CostReconciled
@@ -44,5 +54,8 @@ HANDLERS: dict[WorkKind, Handler] = {
     WorkKind.RECONCILE: _reconcile,
     WorkKind.THREAT_MODEL: conversations.model_threats,
     WorkKind.DOCS: projection.project_artifacts,
+    WorkKind.INDEX: searching.reindex,
+    WorkKind.PSYCHOLOGIST: analyses.analyse_session,
+    WorkKind.ANAMNESIS: analyses.profile_person,
     WorkKind.WATCH: merging.watch_host,
 }

@@ -14,7 +14,9 @@ from brabo_app.log.project import ProjectLog
 from brabo_app.loop.pool import ModelPool
 from brabo_app.registry import split_model
 from brabo_app.roles.role import Role
+from brabo_app.roles.templates import Templates
 from brabo_app.settings import Settings
+from brabo_app.wiring import Wiring
 from brabo_app.work.effects import Effects
 from brabo_app.work.machine import Machine
 from brabo_app.work.places import Places
@@ -33,6 +35,7 @@ from brabo_core.ports.llm import Endpoint
 from brabo_core.ports.reports import ReportReader
 from brabo_core.ports.repository import Repository
 from brabo_core.ports.scanner import AddedLine, Finding, Scanner
+from brabo_core.ports.search import Embedder, Index
 from brabo_core.turn.language import language_of_lines
 
 OnAgentText = Callable[[str, str], Any]
@@ -48,19 +51,17 @@ class Team:
     scanner: Callable[[str], Scanner]
     read_report: ReportReader
     models: ModelPool
+    index: Callable[[], Index]
+    embedder: Callable[[], Embedder | None]
     roles: Mapping[str, Role]
+    templates: Templates
     listeners: Sequence[OnAgentText] = ()
     reservations: Reservations = field(factory=Reservations)
+    title_vectors: dict[str, Sequence[float]] = field(factory=dict)
 
     @classmethod
-    def wire(
-        cls,
-        container: Container,
-        log: ProjectLog,
-        places: Places,
-        roles: Mapping[str, Role],
-        listeners: Sequence[OnAgentText] = (),
-    ) -> Self:
+    def wire(cls, wiring: Wiring, log: ProjectLog, places: Places, listeners: Sequence[OnAgentText] = ()) -> Self:
+        container = wiring.container
         machine, parse = Machine.wire(container, places), container.shell_parser()
 
         def policy() -> Policy:
@@ -75,7 +76,10 @@ class Team:
             functools.cache(container.scanner),
             container.report_reader(),
             model_pool(container, places.settings),
-            roles,
+            container.index,
+            container.embedder,
+            wiring.roles,
+            wiring.templates,
             listeners,
         )
 
@@ -109,7 +113,7 @@ class Team:
         return [name for name, role in self.roles.items() if not role.must_finish_with]
 
     def role(self, agent: str) -> Role:
-        if (name := "developer" if is_module_developer(agent) else agent) not in self.roles:
+        if (name := role_name(agent)) not in self.roles:
             raise Refusal("unknown_role", f"{agent} is a role that a host added; pass it in roles= to go on.")
         return self.roles[name]
 
@@ -150,6 +154,10 @@ class Team:
         """By fingerprint, and without what the person has waived."""
         findings = [finding for name in scanners for finding in await self.scanner(name).scan(lines)]
         return unwaived(findings, lines, self.state.execution.waived)
+
+
+def role_name(agent: str) -> str:
+    return "developer" if is_module_developer(agent) else agent
 
 
 def model_pool(container: Container, settings: Settings) -> ModelPool:

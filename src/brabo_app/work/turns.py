@@ -3,12 +3,17 @@
 import functools
 from collections.abc import Callable, Sequence
 
-from brabo_app.loop.spec import TurnSpec
+from attrs import evolve
+
+from brabo_app.log.private import load_learnt
+from brabo_app.loop.spec import SUMMARY_INSTRUCTIONS, TurnSpec
 from brabo_app.loop.turn import run_turn
 from brabo_app.roles.role import Role
 from brabo_app.tools import workspace
 from brabo_app.work.budget import TeamBudget
 from brabo_app.work.seat import Seat
+from brabo_app.work.team import Team, role_name
+from brabo_core.delivery.tasks import Task
 from brabo_core.events import Event
 from brabo_core.models.menus import RouterMode, menu_floor
 from brabo_core.policy.actions import ActionSettled
@@ -35,35 +40,47 @@ async def take_turn(
     missing: Callable[[], Sequence[str]] = tuple,
 ) -> Turn:
     """Begin a turn on `prompt`, or without one go on from where the conversation stopped."""
-    team, settings, task = seat.team, seat.team.settings, seat.assigned
-    role = role or team.role(seat.agent)
+    team, role = seat.team, role or seat.team.role(seat.agent)
     tools = (*role.tools, *(workspace.READING if role.reads_code and seat.workspace else ()))
-    sandbox = (
-        await team.sandbox.describe() if workspace.TERMINAL in tools or seat.agent in ("architect", "dev-lead") else ""
-    )
-    models = [team.models.model(name) for name in (settings.model_of(seat.agent), settings.fallback) if name]
-    notes = [note, language_note(settings.language)]
-    spec = TurnSpec(
-        agent=seat.agent,
-        models=models,
-        rules=TurnRules(role.max_steps, role.must_finish_with, language=team.language),
-        instructions="\n\n".join(filter(None, [role.instructions, sandbox, facts, await _conventions(seat)])),
+    runs_commands = workspace.TERMINAL in tools or seat.agent in ("architect", "dev-lead")
+    sandbox = await team.sandbox.describe() if runs_commands else ""
+    person = team.state.session.author if team.state.session and not role.must_finish_with else ""
+    learnt = (await load_learnt(team.log)).note_for(role_name(seat.agent), person)
+    notes = [note, learnt, language_note(team.settings.language)]
+    spec = turn_spec(team, seat.agent, role, seat.session, seat, seat.assigned)
+    spec = evolve(
+        spec,
+        instructions="\n\n".join(filter(None, [spec.instructions, sandbox, facts, await _conventions(seat)])),
         tools={tool.name: tool for tool in tools},
-        context=seat,
-        output_tokens=role.output_tokens,
-        keep_attachments=False,
         notes=lambda: notes,
         missing=missing,
-        budget=TeamBudget(team, Spender(seat.session, seat.agent, task.id if task else "")),
-        router=None if settings.router is RouterMode.OFF else team.models.router(models[0]),
-        router_mode=settings.router,
-        menu_floor=menu_floor(seat.agent, correcting=bool(task and task.round > 1)),
+        router=None if team.settings.router is RouterMode.OFF else team.models.router(spec.models[0]),
         on_text=functools.partial(team.stream, seat.agent) if team.listeners else None,
     )
     async with team.log.journal.following(seat.thread, seat.transcript):
         if not prompt and team.state.thread(seat.thread).cut_short:
             notes.insert(0, _diary(seat, spec).resume_message())
         return await run_turn(seat, spec, functools.partial(_opening, seat, prompt))
+
+
+def turn_spec(team: Team, agent: str, role: Role, session: str, context: object, task: Task | None = None) -> TurnSpec:
+    """What every agent's turn has: its role, its models and its budget."""
+    settings, patch = team.settings, team.state.learning.patch_of(role_name(agent))
+    return TurnSpec(
+        agent=agent,
+        models=[team.models.model(name) for name in (settings.model_of(agent), settings.fallback) if name],
+        rules=TurnRules(role.max_steps, role.must_finish_with, language=team.language),
+        instructions="\n\n".join(filter(None, [role.instructions, patch])),
+        tools={tool.name: tool for tool in role.tools},
+        context=context,
+        output_tokens=role.output_tokens,
+        keep_attachments=False,
+        cites=not role.must_finish_with,
+        summary_instructions=team.templates.replacement("summary") or SUMMARY_INSTRUCTIONS,
+        budget=TeamBudget(team, Spender(session, agent, task.id if task else "")),
+        router_mode=settings.router,
+        menu_floor=menu_floor(agent, correcting=bool(task and task.round > 1)),
+    )
 
 
 def _diary(seat: Seat, spec: TurnSpec) -> Diary:

@@ -7,14 +7,15 @@ from brabo_core.delivery.reviews import find_task
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.autopilot import left_to_autopilot
-from brabo_core.flow.due import awaited_threat_models
+from brabo_core.flow.due import is_done as is_done
 from brabo_core.flow.events import HandoffAccepted, HandoffDeclined, Retried, RunStarted, SessionOpened
 from brabo_core.flow.gates import review_thread
 from brabo_core.flow.handoffs import is_active, turn_down
 from brabo_core.flow.obligations import owed_by
 from brabo_core.flow.sessions import reopen
-from brabo_core.flow.stages import Standing, open_offers, standings
+from brabo_core.flow.stages import open_offers
 from brabo_core.flow.state import ProjectState
+from brabo_core.knowledge.learning import PatchDenied
 from brabo_core.planning.architecture import Module, ProjectImage, check_image
 from brabo_core.planning.backlog import StoryModulesAssigned
 from brabo_core.planning.ids import checked_text, listed
@@ -28,17 +29,6 @@ from brabo_core.sandbox.runners import RUNNER
 
 MAX_BRIEF_CHARACTERS = 100_000
 READY = "ready"
-
-
-def is_done(state: ProjectState) -> bool:
-    return (
-        (is_active(state, "dev-lead") or bool(state.session and state.session.direct))
-        and not any(task.unfinished for task in state.tasks.values())
-        and not any(proposal.unfinished for proposal in state.proposals.all.values())
-        and not awaited_threat_models(state)
-        and not open_offers(state)
-        and all(each is Standing.COMPLETE for each in standings(state).values())
-    )
 
 
 def open_session(state: ProjectState, brief: str, folder: str) -> list[Event]:
@@ -161,6 +151,10 @@ def decide_action(state: ProjectState, id: str, approved: bool, by: str, reason:
         scope = action.effect.target
         outcome = BudgetRaised(scope, action.effect.amount) if approved else BudgetKept(scope, action.id)
         return [*decided, outcome, ActionSettled(action.id, "executed" if approved else "denied")]
+    if action.effect.kind is ActionKind.INSTRUCTION_PATCH:
+        role, text = action.effect.target, action.effect.detail
+        patched = state.learning.patch(role, text) if approved else PatchDenied(role, text)
+        return [*decided, patched, ActionSettled(action.id, "executed" if approved else "denied")]
     if action.effect.kind is ActionKind.EXECUTION_PLAN and approved and state.proposed_plan:
         return [*decided, *activate_plan(state, state.proposed_plan)]
     return decided

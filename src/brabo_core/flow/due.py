@@ -12,9 +12,10 @@ from brabo_core.flow.autopilot import left_to_autopilot
 from brabo_core.flow.changes import needs_preparing
 from brabo_core.flow.gates import review_thread
 from brabo_core.flow.notices import next_notice
-from brabo_core.flow.stages import Standing, next_agent, standings
+from brabo_core.flow.stages import Standing, next_agent, open_offers, standings
 from brabo_core.flow.state import ProjectState
 from brabo_core.flow.threads import appsec_thread, developer_thread
+from brabo_core.knowledge.learning import ANAMNESIS, PSYCHOLOGIST
 from brabo_core.policy.actions import ActionKind
 
 MAX_PARALLEL_THREAT_MODELS = 4
@@ -44,6 +45,9 @@ class WorkKind(StrEnum):
     RECONCILE = "reconcile"
     THREAT_MODEL = "threat_model"
     DOCS = "docs"
+    INDEX = "index"
+    PSYCHOLOGIST = "psychologist"
+    ANAMNESIS = "anamnesis"
     WATCH = "watch"
     """Never listed by `due`: nothing in the log says that a git host has news."""
 
@@ -56,12 +60,13 @@ class Work(NamedTuple):
 _NEEDS_NO_FILES = (WorkKind.AUTOPILOT, WorkKind.RECONCILE, WorkKind.NOTIFY)
 _IN_A_CLOSED_SESSION = (
     WorkKind.HALT, WorkKind.COMMENT, WorkKind.MERGE, WorkKind.CLEAR, WorkKind.ADVANCE, WorkKind.RECONCILE,
+    WorkKind.PSYCHOLOGIST,
 )  # fmt: skip
 
 
 def due(state: ProjectState, now: float) -> list[Work]:
     """Work stays due while it runs, so a crash leaves it due and no wake-up can be lost."""
-    found = [*_planning(state), *_delivery(state, now)]
+    found = [*_planning(state), *_delivery(state, now), *_knowledge(state, now)]
     if state.ledger.to_reconcile(now):
         found.append(Work(WorkKind.RECONCILE))
     if state.session and state.session.closed:
@@ -69,6 +74,17 @@ def due(state: ProjectState, now: float) -> list[Work]:
     if state.awaits_runner:
         found = [work for work in found if work.kind in _NEEDS_NO_FILES]
     return [work for work in found if not state.failure_of(*work)]
+
+
+def is_done(state: ProjectState) -> bool:
+    return (
+        bool(state.session and (state.session.direct or "dev-lead" in state.session.active))
+        and not any(task.unfinished for task in state.tasks.values())
+        and not any(proposal.unfinished for proposal in state.proposals.all.values())
+        and not awaited_threat_models(state)
+        and not open_offers(state)
+        and all(each is Standing.COMPLETE for each in standings(state).values())
+    )
 
 
 def next_wake(state: ProjectState, now: float) -> float | None:
@@ -152,6 +168,21 @@ def _delivery(state: ProjectState, now: float) -> Iterator[Work]:
                 yield Work(kind, task.id)
             else:
                 room[kind] += 1
+
+
+def _knowledge(state: ProjectState, now: float) -> Iterator[Work]:
+    # The index is first built by the first search, so a project that never searches never pays for one.
+    if state.searches.hits and state.searches.indexed_merges < state.merges:
+        yield Work(WorkKind.INDEX)
+    if not (state.run and state.session and (state.run.psychologist or state.run.anamnesis)):
+        return
+    if any(action.effect.kind is ActionKind.RAISE_BUDGET for action in state.actions.pending.values()):
+        return
+    unread, unfinished = (PSYCHOLOGIST, state.session.id) not in state.learning.paid, state.learning.unfinished
+    if state.run.psychologist and (state.session.closed or is_done(state)) and (unread or PSYCHOLOGIST in unfinished):
+        yield Work(WorkKind.PSYCHOLOGIST)
+    if state.run.anamnesis and (state.learning.next_to_profile(now) or ANAMNESIS in unfinished):
+        yield Work(WorkKind.ANAMNESIS)
 
 
 def _asking(state: ProjectState) -> set[str]:

@@ -57,6 +57,8 @@ class RunStarted(Event):
     git_remote: str = ""
     parallelism: Parallelism = field(factory=Parallelism)
     no_model_developer: bool = False
+    psychologist: bool = False
+    anamnesis: bool = False
 
 
 @logged

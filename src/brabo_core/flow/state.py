@@ -20,6 +20,9 @@ from brabo_core.flow import events
 from brabo_core.flow.events import FLOW_EVENTS, FolderNotAdvanced, RunStarted, WorkFailed
 from brabo_core.flow.recovery import PARKED, RECOVERY_EVENTS, Recovery
 from brabo_core.flow.threads import ThreadState, agent_thread, subject_of, task_of
+from brabo_core.knowledge.duplicates import DuplicateChecked
+from brabo_core.knowledge.learning import LEARNING_EVENTS, Learning
+from brabo_core.knowledge.searches import SEARCH_EVENTS, Searches
 from brabo_core.planning.architecture import ARCHITECTURE_EVENTS, Architecture
 from brabo_core.planning.backlog import BACKLOG_EVENTS, Backlog, BusinessRule, RuleRetired, StoryArchived
 from brabo_core.planning.c4 import C4Context
@@ -27,7 +30,7 @@ from brabo_core.planning.documents import DOCUMENT_EVENTS, Documents, Insight, P
 from brabo_core.planning.infra import INFRA_EVENTS, Infra, ModuleRouting, RunInstructions
 from brabo_core.planning.plan import Plan, PlanApproved, PlanProposed
 from brabo_core.planning.proposals import PROPOSAL_EVENTS, ProposalDecided, Proposals, ProposalStatus
-from brabo_core.planning.questions import QUESTION_EVENTS, AnswersDelivered, Decision, Questions
+from brabo_core.planning.questions import QUESTION_EVENTS, AnswersDelivered, Decision, QuestionAnswered, Questions
 from brabo_core.policy.actions import ACTION_EVENTS, Actions
 from brabo_core.policy.budgets import Budgets, Spender
 from brabo_core.policy.ledger import LEDGER_EVENTS, Ledger
@@ -38,13 +41,14 @@ from brabo_core.turn.mailbox import MessageQueued
 
 PIPELINE = ("creative", "po", "architect", "infra", "dev-lead")
 
+_NOT_PEOPLE = ("system", "policy", "autopilot", "secops", "appsec", "infra-workflows", "psychologist", "anamnesis")
 _OWN_EVENTS = (
     *FLOW_EVENTS, *BACKLOG_EVENTS, *QUESTION_EVENTS, *ARCHITECTURE_EVENTS, PlanProposed, PlanApproved,
     *DOCUMENT_EVENTS, *PROPOSAL_EVENTS, *INFRA_EVENTS, *TASK_EVENTS, *ACTION_EVENTS, *LEDGER_EVENTS,
-    *EXECUTION_EVENTS, *RECOVERY_EVENTS, *SITE_EVENTS, *RUNNER_EVENTS,
+    *EXECUTION_EVENTS, *RECOVERY_EVENTS, *SITE_EVENTS, *RUNNER_EVENTS, *LEARNING_EVENTS, *SEARCH_EVENTS,
 )  # fmt: skip
 STATE_EVENTS: tuple[type[Event], ...] = (*_OWN_EVENTS, *THREAD_EVENTS)
-PROJECT_EVENTS: tuple[type[Event], ...] = (*_OWN_EVENTS, *TURN_EVENTS)
+PROJECT_EVENTS: tuple[type[Event], ...] = (*_OWN_EVENTS, *TURN_EVENTS, DuplicateChecked)
 # Those that are documents. A new kind stays out of the person's folder until it is named here.
 PROJECTED_EVENTS: tuple[type[Event], ...] = (
     BusinessRule, RuleRetired, Decision, *ARCHITECTURE_EVENTS, C4Context, Rfc, Prototype, Insight, ThreatModel,
@@ -109,6 +113,13 @@ class ProjectState:
     failures: list[WorkFailed] = field(factory=list)
     folder_behind: bool = False
     folder_refusal: FolderNotAdvanced | None = None
+    searches: Searches = field(factory=Searches)
+    learning: Learning = field(factory=Learning)
+    claimed_at: dict[str, float] = field(factory=dict)
+    merged_at: dict[str, float] = field(factory=dict)
+    merges: int = 0
+    revision: int = 0
+    """Rises whenever there is something new to search."""
     artifacts: int = 0
     projected: events.ArtifactsProjected | None = None
 
@@ -127,6 +138,10 @@ class ProjectState:
     @property
     def awaits_runner(self) -> bool:
         return bool(self.run and self.run.sandbox == RUNNER and not self.runners.joined)
+
+    def is_person(self, actor: str) -> bool:
+        agents = self.session.active if self.session else ()
+        return not (actor in agents or actor in _NOT_PEOPLE or actor.startswith(("dev-", "qa-")))
 
     def require_open(self) -> None:
         if self.session and self.session.closed:
@@ -154,6 +169,8 @@ class ProjectState:
         return self.thread(agent_thread(self.session_id, agent))
 
     def apply(self, event: Event, stamp: Stamp) -> None:
+        if _is_own_writing(event) and self.is_person(stamp.actor):
+            self.learning.wrote(stamp.actor)
         if isinstance(event, ModelCalled):
             self._charge(event, stamp)
         elif isinstance(event, (*THREAD_EVENTS, events.TurnStopped)):
@@ -166,16 +183,17 @@ class ProjectState:
                     self._attend()
                     self._lift(stamp.thread.partition("/")[2])
         elif isinstance(event, TaskEvent):
-            self._apply_to_task(event)
+            self._apply_to_task(event, stamp)
             self.recovery.apply(event, stamp)
         elif isinstance(event, RECOVERY_EVENTS):
             self.recovery.apply(event, stamp)
         else:
             planning = (self.backlog, self.questions, self.architecture, self.documents, self.proposals, self.infra)
-            running = (self.ledger, self.execution, self.site, self.runners)
+            running = (self.ledger, self.execution, self.site, self.runners, self.searches, self.learning)
             for part in (self.actions,) if isinstance(event, ACTION_EVENTS) else (*planning, *running):
                 part.apply(event, stamp)
             self.artifacts += isinstance(event, PROJECTED_EVENTS)
+            self.revision += isinstance(event, (*PROJECTED_EVENTS, *BACKLOG_EVENTS, events.RepositoryOpened))
             self._steer(event, stamp)
 
     def _charge(self, event: ModelCalled, stamp: Stamp) -> None:
@@ -185,7 +203,7 @@ class ProjectState:
         for subject in (subject_of(stamp.thread), stamp.actor):
             self.recovery.touch(subject, stamp.at)
 
-    def _apply_to_task(self, event: TaskEvent) -> None:
+    def _apply_to_task(self, event: TaskEvent, stamp: Stamp) -> None:
         if isinstance(event, TaskCreated):
             self.tasks[event.task] = Task(
                 event.task, event.story, event.title, event.description, "" if event.story else event.task.lower()
@@ -202,10 +220,13 @@ class ProjectState:
             self.taken_up.update(story.rules)
         if task.interventions > before.interventions or isinstance(event, TaskMerged):
             self.failures = [each for each in self.failures if each.subject != task.id]
-        if isinstance(event, TaskReturned) and event.by_person:
+        if isinstance(event, TaskClaimed):
+            self.claimed_at.setdefault(task.id, stamp.at)
+        elif isinstance(event, TaskReturned) and event.by_person:
             self._ask_about_budgets_again()
         elif isinstance(event, TaskMerged):
-            self.folder_behind, self.folder_refusal = True, None
+            self.merged_at[task.id] = stamp.at
+            self._trunk_moved()
 
     def _steer(self, event: Event, stamp: Stamp) -> None:
         match event:
@@ -260,7 +281,7 @@ class ProjectState:
                 for task in filter(lambda task: task.unfinished, [self.tasks[id] for id in event.tasks]):
                     self.tasks[task.id] = evolve(task, status=TaskStatus.CANCELLED)
             case ProposalDecided(status=ProposalStatus.MERGED):
-                self.folder_behind, self.folder_refusal = True, None
+                self._trunk_moved()
             case ProposalDecided(status=ProposalStatus.CLOSED):
                 self.infra.withdraw(self.proposals.all[event.id].pull_request)
             case events.ArtifactsProjected():
@@ -288,6 +309,10 @@ class ProjectState:
             case FolderNotAdvanced():
                 self.folder_refusal = event
 
+    def _trunk_moved(self) -> None:
+        self.folder_behind, self.folder_refusal = True, None
+        self.merges, self.revision = self.merges + 1, self.revision + 1
+
     def _attend(self) -> None:
         if self.session:
             self.session.agent_spoke_at = 0
@@ -310,3 +335,12 @@ class ProjectState:
         """A refusal to raise a cap holds until every turn that waited for it has heard."""
         unheard = {thread.waits_for for thread in self.threads.values()}
         self.ledger.kept = {scope: action for scope, action in self.ledger.kept.items() if action in unheard}
+
+
+def _is_own_writing(event: Event) -> bool:
+    match event:
+        case QuestionAnswered():
+            return not event.accepted_suggestion
+        case Decision():
+            return event.by_person and not event.question
+    return isinstance(event, MessageQueued | events.SessionOpened)

@@ -9,6 +9,7 @@ from brabo_core.turn.events import Ending, Failure, PrefixReset, Reminded, TurnE
 from brabo_core.turn.language import cut_line, recorded_line
 from brabo_core.turn.messages import AssistantMessage, Attachment
 from brabo_core.turn.results import abandoned, well_formed
+from brabo_core.turn.sources import MAX_SOURCES
 from brabo_core.turn.transcript import Transcript, Turn
 
 GO_ON = "Continue from where you stopped."
@@ -103,7 +104,8 @@ def end(turn: Turn, rules: TurnRules, ending: Ending, failure: Failure | None = 
         cut_line(rules.language) if ending is Ending.CUT else "",
         recorded_line(turn.recorded, turn.refused, rules.language),
     )
-    return TurnEnded(ending, "\n".join(filter(None, lines)), failure)
+    read = (tuple(turn.sources)[:MAX_SOURCES], len(turn.sources), tuple(sorted(turn.cited)))
+    return TurnEnded(ending, "\n".join(filter(None, lines)), failure, (), *read)
 
 
 def _model_failed(turn: Turn, rules: TurnRules, code: Code, message: str) -> TurnEnded:

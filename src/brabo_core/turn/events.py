@@ -12,6 +12,7 @@ from brabo_core.models.menus import RouterDecided
 from brabo_core.turn.mailbox import MAILBOX_EVENTS
 from brabo_core.turn.messages import Attachment, ToolCall
 from brabo_core.turn.own_plan import PlanRecorded
+from brabo_core.turn.sources import Source, without_invented
 
 
 class Ending(StrEnum):
@@ -88,6 +89,13 @@ class Replied(Event):
     calls: tuple[ToolCall, ...] = ()
     truncated: bool = False
     reasoning: str = ""
+    sources: int = 0
+    """How many it could cite."""
+
+    @property
+    def shown(self) -> str:
+        """The text without the citation markers that it invented."""
+        return without_invented(self.text, self.sources)
 
 
 @logged
@@ -100,6 +108,7 @@ class ToolAnswered(Event):
     origin: Origin | None = None
     records: str = ""
     """The kind of thing that the tool writes, for the line that closes the turn."""
+    sources: tuple[Source, ...] = ()
 
 
 @logged
@@ -158,6 +167,11 @@ class TurnEnded(Event):
     failure: Failure | None = None
     missing: tuple[str, ...] = ()
     """What a capped turn still owes."""
+    sources: tuple[Source, ...] = ()
+    """The first ten that it read. They were consulted, which is not to say used."""
+    sources_total: int = 0
+    citations: tuple[int, ...] = ()
+    """Those of `sources` that its replies cite, numbered from 1."""
 
 
 THREAD_EVENTS = (TurnStarted, ModelCalled, TurnPaused, TurnResumed, TurnEnded, *MAILBOX_EVENTS)

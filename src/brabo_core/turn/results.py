@@ -11,6 +11,7 @@ from brabo_core.text import keep_head_and_tail
 from brabo_core.turn.events import Outcome, Replied, ToolAnswered
 from brabo_core.turn.failures import CORRECTION, Repetition
 from brabo_core.turn.messages import ToolCall
+from brabo_core.turn.sources import MAX_SOURCES, Source
 from brabo_core.turn.transcript import Transcript, Turn
 
 MAX_RESULT_CHARACTERS = 131_072
@@ -22,10 +23,15 @@ def well_formed(text: str) -> str:
 
 
 def answer(
-    call: ToolCall, outcome: Outcome, text: str, origin: Origin | None = None, records: str = ""
+    call: ToolCall,
+    outcome: Outcome,
+    text: str,
+    origin: Origin | None = None,
+    records: str = "",
+    sources: tuple[Source, ...] = (),
 ) -> ToolAnswered:
     text = well_formed(keep_head_and_tail(text, MAX_RESULT_CHARACTERS))
-    return ToolAnswered(call.id, call.name, outcome, text, origin, records)
+    return ToolAnswered(call.id, call.name, outcome, text, origin, records, sources)
 
 
 def corrected(result: ToolAnswered, turn: Turn) -> ToolAnswered:
@@ -86,4 +92,5 @@ def replied(reply: Reply, transcript: Transcript) -> Replied:
         calls = tuple(evolve(call, id=next(unused)) for call in calls)
     if reply.truncated and calls:
         calls = (*calls[:-1], evolve(calls[-1], arguments="{}"))
-    return Replied(reply.text, calls, reply.truncated, reply.reasoning)
+    citable = min(len(transcript.turn.sources), MAX_SOURCES) if transcript.turn else 0
+    return Replied(reply.text, calls, reply.truncated, reply.reasoning, citable)

@@ -23,6 +23,7 @@ from brabo_core.turn.failures import RepeatedFailures, Repetition
 from brabo_core.turn.mailbox import Mailbox, MessageQueued
 from brabo_core.turn.messages import AssistantMessage, Attachment, Message, ToolCall, ToolResult, UserMessage
 from brabo_core.turn.own_plan import PlanRecorded
+from brabo_core.turn.sources import Source, cited
 
 _BYTES_PER_BINARY_ATTACHMENT = 20_000
 
@@ -47,6 +48,8 @@ class Turn:
     reminders: int = 0
     recorded: dict[str, int] = field(factory=dict)
     refused: int = 0
+    sources: dict[Source, None] = field(factory=dict)
+    cited: set[int] = field(factory=set)
     ended: TurnEnded | None = None
 
     @property
@@ -131,6 +134,8 @@ class Transcript:
     def _reply(self, event: Replied, turn: Turn) -> None:
         turn.steps += 1
         turn.reply, turn.unanswered, turn.results, turn.decision = event, list(event.calls), {}, None
+        if event.sources:
+            turn.cited.update(cited(event.text, event.sources))
         self.call_ids.update(call.id for call in event.calls)
         if event.calls or event.text.strip():
             self.messages.append(AssistantMessage(event.text, event.calls))
@@ -173,6 +178,8 @@ class Transcript:
 
 def _count(event: ToolAnswered, call: ToolCall, turn: Turn) -> None:
     if event.outcome.ok:
+        if event.sources:
+            turn.sources |= dict.fromkeys(event.sources)
         if event.records:
             turn.recorded[event.records] = turn.recorded.get(event.records, 0) + 1
         if event.outcome is Outcome.WROTE:

@@ -1,0 +1,101 @@
+"""What is searched, and the record of each search."""
+
+import re
+from typing import ClassVar
+
+from attrs import define, field, frozen
+
+from brabo_core.delivery.dependencies import DEPENDENCY_FOLDERS
+from brabo_core.errors import Refusal
+from brabo_core.events import Event, Stamp, logged
+from brabo_core.knowledge.ranking import MEANING_WEIGHT, THRESHOLD, WORDS_WEIGHT
+from brabo_core.ports.search import MAX_QUERY_CHARACTERS, Results
+
+MAX_HITS = 10
+MAX_HITS_BYTES = 16 * 1024
+_SECRET_FILE = re.compile(
+    r"(?i)(?:^|/)(?:\.env(?!\.(?:example|sample|template)$)[^/]*|[^/]*\.env|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*"
+    r"|\.(?:npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials)|[^/]*\.(?:pem|key|p12|pfx|jks|keystore|kdbx|tfstate|tfvars)"
+    r"|(?:[^/]*[._-])?(?:secrets?|credentials?|service[_-]?account)(?:\.(?:json|ya?ml|toml|ini|cfg|conf|txt|properties))?"
+    r"|\.(?:ssh|aws|gnupg|kube)/.*)$"
+)
+_GENERATED = re.compile(r"(?:\.lock|-lock\.(?:json|yaml)|go\.sum|\.min\.(?:js|css)|\.map|\.svg)$")
+
+
+@frozen
+class RankedHit:
+    path: str
+    line: int
+    score: float
+
+
+@logged
+class Searched(Event):
+    type: ClassVar = "rag.search"
+    id: str
+    query: str
+    hits: tuple[RankedHit, ...]
+    milliseconds: int
+    weights: tuple[float, ...]
+    """Of meaning and of words, and the threshold, as they were."""
+    degraded: str = ""
+
+
+@logged
+class HitRated(Event):
+    """An actor's latest vote on a hit replaces their earlier one."""
+
+    type: ClassVar = "rag.feedback"
+    search: str
+    hit: int
+    useful: bool
+
+
+@logged
+class Indexed(Event):
+    type: ClassVar = "rag.indexed"
+    merges: int
+    changed: int
+    problem: str = ""
+
+
+@define
+class Searches:
+    hits: list[int] = field(factory=list)
+    """How many each search returned."""
+    indexed_merges: int = 0
+
+    def apply(self, event: Event, stamp: Stamp) -> None:
+        if isinstance(event, Searched):
+            self.hits.append(len(event.hits))
+        elif isinstance(event, Indexed):
+            self.indexed_merges = event.merges
+
+    def record(self, query: str, results: Results, seconds: float) -> Searched:
+        hits = tuple(RankedHit(hit.path, hit.line, round(hit.score, 3)) for hit in results.hits)
+        weights, id = (MEANING_WEIGHT, WORDS_WEIGHT, THRESHOLD), f"K{len(self.hits) + 1}"
+        return Searched(id, query[:MAX_QUERY_CHARACTERS], hits, round(seconds * 1000), weights, results.degraded)
+
+    def rate(self, search: str, hit: int, useful: bool) -> HitRated:
+        number = re.fullmatch(r"K([1-9][0-9]{0,8})", search := search.strip().upper())
+        if not number or int(number[1]) > len(self.hits):
+            raise Refusal("unknown_search", "There is no such search; its id is in its result, such as K1.")
+        if not 0 < hit <= (returned := self.hits[int(number[1]) - 1]):
+            raise Refusal("unknown_hit", f"{search} returned {returned} hits, numbered from 1.")
+        return HitRated(search, hit, useful)
+
+
+def is_searchable(path: str) -> bool:
+    """Ignored files are in no commit, so they never come here."""
+    installed = not set(path.split("/")[:-1]).isdisjoint(DEPENDENCY_FOLDERS)
+    return not (installed or _SECRET_FILE.search(path) or _GENERATED.search(path))
+
+
+def text_of(content: bytes) -> str:
+    """Empty for a binary file, and for one that holds a private key under any name."""
+    if b"\0" in content[:8192] or b"PRIVATE KEY-----" in content:
+        return ""
+    return content.decode("utf-8-sig", "replace")
+
+
+SEARCH_EVENTS = (Searched, HitRated, Indexed)
