@@ -80,7 +80,8 @@ def _walk(root: Path, found: Survey, known: set[str], submodules: set[str], trun
                 (root / path).unlink()
             elif entry.is_dir(follow_symlinks=False):
                 tracked = path in known or path in submodules or path in trunk_folders
-                (pending if tracked or entry.name not in NEVER_STAGED else found.dependencies).append(path)
+                installed = entry.name in NEVER_STAGED or entry.name.endswith(".egg-info")
+                (found.dependencies if installed and not tracked else pending).append(path)
             elif not (entry.is_symlink() or entry.is_file()):
                 found.debris.append(path)
             elif path in found.tracked:

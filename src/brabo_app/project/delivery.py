@@ -42,9 +42,16 @@ class Delivery(ProjectBase):
 
     async def merge_all(self, *, by: By = PERSON) -> "Sequence[Merge]":
         """Merge, in order, each pull request that awaits the person now. One that fails does not stop the rest."""
+        from brabo_app.work.decisions import Merge
+
+        async def merge(shown: PullRequestView) -> Merge:
+            try:
+                return await self.merge(shown.id, commit=shown.commit, by=by)
+            except Refusal as refusal:
+                return Merge(shown.id, shown.number, False, refusal.message)
+
         maintainer(by)
-        waiting = [each for each in await self.pull_requests() if each.state == Gate.USER]
-        return [await self.merge(each.id, commit=each.commit, by=by) for each in waiting]
+        return [await merge(each) for each in await self.pull_requests() if each.state == Gate.USER]
 
     async def reject(self, task: str, comment: str, *, by: By = PERSON) -> None:
         """Send a pull request back to its developer. It spends no correction."""

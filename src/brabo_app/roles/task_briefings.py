@@ -50,7 +50,7 @@ def in_context(task: Task, state: ProjectState) -> dict[str, str]:
     if story is None:
         return {
             "task": f"{task.id} {task.description}",
-            "how_to_change_this_repository": prompt("existing"),
+            "what_a_change_to_this_repository_keeps_to": prompt("existing"),
             **decisions,
         }
     architecture, related = state.architecture, _related_stories(task, state)

@@ -38,7 +38,7 @@ async def commit_worktree(
             "secret_found", f"Nothing was committed.\n{listed(security_items(findings.values()), chr(10))}\n{how}"
         )
     if effect.task:
-        readme.check_diff(staged.diff)
+        await _check_readmes(team, staged.diff)
 
     async def diff() -> str:
         return staged.diff
@@ -116,6 +116,15 @@ async def block(team: Team, task: Task, blocked: TaskBlocked) -> None:
     left = problem and f" Its unfinished work is still in the worktree, uncommitted: {problem}"
     set_aside = not problem and blocked.origin is not Origin.INFRA  # the next task would fail in the same way
     await team.advance(task, evolve(blocked, reason=blocked.reason + left, preserved=commit, set_aside=set_aside))
+
+
+async def _check_readmes(team: Team, diff: str) -> None:
+    readme.check_diff(diff)
+    if removed := readme.removed_in(diff):
+        listing = await team.repository.listing()
+        for path in filter(listing.__contains__, removed):
+            (before,) = await team.repository.contents([listing[path]])
+            readme.check_rewrite(path, before.decode(errors="replace"), "")
 
 
 def _commit_of(task: Task) -> Effect:

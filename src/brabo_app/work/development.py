@@ -14,6 +14,7 @@ from brabo_app.work.team import Team
 from brabo_app.work.turns import Prompt, take_turn
 from brabo_core.delivery import blocks
 from brabo_core.delivery.events import PullRequestOpened, TaskBlocked, TaskBriefed, WorkPreserved, WorkReported
+from brabo_core.delivery.execution import CLOSED
 from brabo_core.delivery.tasks import Task
 from brabo_core.errors import InfraError, Origin
 from brabo_core.flow.due import due_claims
@@ -60,7 +61,7 @@ async def resume(team: Team, id: str) -> None:
 
 
 async def halt(team: Team, id: str) -> None:
-    await block(team, team.state.tasks[id], TaskBlocked(id, Origin.POLICY, "Its session was closed.", blocks.CLOSED))
+    await block(team, team.state.tasks[id], TaskBlocked(id, Origin.POLICY, "Its session was closed.", CLOSED))
 
 
 async def publish(team: Team, id: str) -> None:

@@ -2,8 +2,9 @@
 
 import anyio
 
+from brabo_app.work.effects import Denied
 from brabo_app.work.proposals import settled
-from brabo_app.work.suite import ask_for_waiver, checkout_name, run_suite
+from brabo_app.work.suite import ask_for_waiver, checkout_name, mending_request, run_suite
 from brabo_app.work.team import Team
 from brabo_core.delivery import reviews
 from brabo_core.delivery.events import MergeAbandoned, TaskCleared, TaskMerged, TaskReturned
@@ -131,9 +132,11 @@ async def _test_merged_result(team: Team, task: Task) -> None:
         files = listed(list(merged.conflicts))
         raise _NeedsItsDeveloper("merge_conflict", f"The trunk has moved, and now conflicts with it in {files}.")
     result = await run_suite(team, task, merged.path)
-    if result.status is SuiteStatus.INHERITED:
-        if not task.waived:
+    if result.status is SuiteStatus.INHERITED and not task.waived:
+        try:
             await ask_for_waiver(team, task, result)
-    elif result.status is not SuiteStatus.GREEN:
+        except Denied as denial:
+            raise _NeedsItsDeveloper("red_when_merged", mending_request(result, denial)) from None
+    elif result.status not in (SuiteStatus.GREEN, SuiteStatus.INHERITED):
         problem = f"The trunk has moved, and merged with it the tests are not green. {result.summary}"
         raise _NeedsItsDeveloper("red_when_merged", "\n".join([problem, *result.findings]))

@@ -5,7 +5,7 @@ from pathlib import Path
 from brabo_app.roles import review_briefings as briefings
 from brabo_app.work.effects import Denied
 from brabo_app.work.seat import Seat
-from brabo_app.work.suite import ask_for_waiver, checkout_name, run_suite
+from brabo_app.work.suite import ask_for_waiver, checkout_name, mending_request, run_suite
 from brabo_app.work.team import Team
 from brabo_app.work.turns import Prompt, take_turn
 from brabo_core.delivery.corrections import Gate
@@ -62,8 +62,7 @@ async def _waive(team: Team, task: Task) -> None:
     try:
         await ask_for_waiver(team, task, task.suite)
     except Denied as denial:
-        request = "\n".join([f"The tests must pass. {denial.message}", task.suite.summary, *task.suite.findings])
-        await team.advance(task, TaskReturned(task.id, request, task.corrections))
+        await team.advance(task, TaskReturned(task.id, mending_request(task.suite, denial), task.corrections))
 
 
 async def _probe(team: Team, task: Task) -> None:

@@ -53,10 +53,19 @@ async def run_suite(team: Team, task: Task, checkout: Path) -> SuiteResult:
 
 async def ask_for_waiver(team: Team, task: Task, result: SuiteResult) -> None:
     """Raise `Paused` while the person decides, and `Denied` if they want the tests mended."""
-    detail = "\n".join([result.summary, *result.findings, "Approve to go on without them; deny to have them mended."])
-    effect = Effect(ActionKind.WAIVER, task.branch, f"{task.id}: its tests prove nothing. Go on?", detail, task.id)
-    async with team.effects.perform(f"{task.id} waiver", effect):
+    how = "Approve to go on without them; deny to have them mended."
+    other = " If the commands are wrong, repeat `brabo task` with --test and --setup." if task.direct else ""
+    detail = "\n".join([result.summary, *result.findings, how + other])
+    summary, key = f"{task.id} has no green suite, and nor has the trunk. Go on?", f"{task.id} waiver {task.commit}"
+    # A merge runs the suite again after the answer, and its output is never quite the same.
+    asked = team.state.actions.by_key(key)
+    effect = asked.effect if asked else Effect(ActionKind.WAIVER, task.branch, summary, detail, task.id)
+    async with team.effects.perform(key, effect):
         await team.advance(task, SuiteWaived(task.id, task.commit))
+
+
+def mending_request(result: SuiteResult, denial: Refusal) -> str:
+    return "\n".join([f"The tests must pass. {denial.message}", result.summary, *result.findings])
 
 
 async def _test_trunk(team: Team, task: Task) -> SuiteResult:

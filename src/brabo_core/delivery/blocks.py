@@ -13,7 +13,6 @@ from brabo_core.turn.events import Failure
 RESUME_DELAYS = (60.0, 180.0, 600.0)
 REPORTED = "reported"
 """The code of a block that the developer asked for."""
-CLOSED = "session_closed"
 _GO_ON = "Go on from where you stopped."
 
 

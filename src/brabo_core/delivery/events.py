@@ -87,6 +87,13 @@ class SuiteRan(TaskEvent):
 
 
 @logged
+class SuiteOutdated(TaskEvent):
+    """The person has changed the commands instead of waiving their result."""
+
+    type: ClassVar = "pr.suite_outdated"
+
+
+@logged
 class SuiteWaived(TaskEvent):
     """The person lets the review go on, though the suite proves nothing of this commit."""
 
@@ -240,4 +247,5 @@ TASK_EVENTS = (
     TaskCreated, TaskClaimed, TaskBriefed, WorkReported, TaskAlreadyDone, PullRequestOpened, SuiteRan, Verdict,
     GateChanged, TaskReturned, TaskBlocked, TaskCancelled, MergeRequested, MergeAbandoned, TaskMerged, TaskCleared,
     TaskUpdated, GateParked, SuiteWaived, AppProbed, TestPlanned, Assessed, VerdictPosted, LeadTold, WorkPreserved,
+    SuiteOutdated,
 )  # fmt: skip

@@ -12,6 +12,8 @@ from brabo_core.events import Event, Stamp, logged
 from brabo_core.planning.plan import PlanApproved
 
 BLOCKS_THAT_TRIP = 3
+CLOSED = "session_closed"
+"""The code of a block that the end of the session made."""
 
 
 @logged
@@ -95,14 +97,14 @@ class Execution:
                 self.stalled_on = event.causes
 
     def follow(self, event: events.TaskEvent, task: Task) -> None:
-        """A failure of the infrastructure says nothing of the developer, so it does not count."""
+        """A failure of the infrastructure or a closed session says nothing of the developer, and does not count."""
         if isinstance(event, events.TaskClaimed | events.TaskReturned):
             self.stalled_on = ()
         elif task.awaits_merge or isinstance(event, events.TaskAlreadyDone):
             self.blocked_in_a_row.pop(task.module, None)
         elif isinstance(event, events.TaskBlocked) and event.code == Code.INSUFFICIENT_CREDIT:
             self.tripped[task.module] = "the credit at the model's provider has run out"
-        elif isinstance(event, events.TaskBlocked) and event.origin is not Origin.INFRA:
+        elif isinstance(event, events.TaskBlocked) and event.origin is not Origin.INFRA and event.code != CLOSED:
             (blocked := self.blocked_in_a_row.setdefault(task.module, set())).add(task.id)
             if len(blocked) >= BLOCKS_THAT_TRIP:
                 self.tripped[task.module] = f"{len(blocked)} of its tasks in a row were blocked"

@@ -21,7 +21,8 @@ _NOT_PROBED = {
     None: "it did not finish answering in time",
 }
 _NEEDED_HEADERS = ("authorization", "content-type")
-_FLOATING_SWAGGER = re.compile(r"(?:https?:)?//[^\s\"'<>]*swagger-ui[^\s\"'<>]*")
+_URL = re.compile(r"(?:https?:)?//[^\s\"'<>]*")
+_SWAGGER_FILE = re.compile(r"(?:https?:)?//(?!localhost[:/]).{1,200}swagger-ui.{0,200}\.(?:js|css)\b")
 _EXACT_VERSION = re.compile(r"[@/]v?\d+\.\d+\.\d+(?:/|$)")
 # Few images have curl, and nearly all have bash or busybox.
 _SCRIPT = """\
@@ -148,5 +149,6 @@ def _openapi_problem(answer: _Answer) -> str:
 def _docs_problem(answer: _Answer) -> str:
     if not 200 <= answer.status < 400:
         return f"GET /docs got {answer.status or 'no answer'}."
-    floating = next((url for url in _FLOATING_SWAGGER.findall(answer.body) if not _EXACT_VERSION.search(url)), "")
+    loaded = filter(_SWAGGER_FILE.match, _URL.findall(answer.body))
+    floating = next((url for url in loaded if not _EXACT_VERSION.search(url)), "")
     return floating and f"/docs loads {shorten(floating, 150)}; pin swagger-ui to an exact version, such as @5.17.14."

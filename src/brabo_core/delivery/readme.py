@@ -26,3 +26,10 @@ def check_diff(diff: str) -> None:
         if readme := _README_IN_A_DIFF.search(part.partition("\n@@")[0]):
             removed, added = ("\n".join(re.findall(rf"(?m)^{sign}(## .*)", part)) for sign in ("-", r"\+"))
             check_rewrite(readme[1], removed, added)
+
+
+def removed_in(diff: str) -> list[str]:
+    """Those deleted or given another kind of name, of which a diff shows no line."""
+    renamed = dict(re.findall(r"(?m)^rename from (.+)\nrename to (.+)$", diff))
+    deleted = re.findall(r"(?m)^diff --git a/(.+) b/\1\ndeleted file ", diff)
+    return [path for path in (*deleted, *renamed) if is_readme(path) and not is_readme(renamed.get(path, ""))]

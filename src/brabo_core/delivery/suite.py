@@ -12,11 +12,14 @@ from brabo_core.text import keep_head_and_tail
 _KEPT_OUTPUT_CHARACTERS = 4000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PASSED = re.compile(
-    r"\b(\d+) pass(?:ed|ing)\b"  # pytest, jest, vitest, cargo, mocha
-    r"|^[#\u2139] pass (\d+)"  # node
+    r"\b(\d+) (?:tests? )?pass(?:ed|ing)\b"  # pytest, jest, vitest, cargo, mocha, ava
+    r"|^[#\u2139] pass +(\d+)"  # node, tape
+    r"|^# \{ total: \d+, pass: (\d+)"  # tap
+    r"|^ *(\d+) pass$"  # bun
+    r"|^100% tests passed, 0 tests failed out of (\d+)"  # CTest
     r"|^Ran (\d+) tests? in"  # unittest
     r"|Tests run: (\d+), Failures: 0, Errors: 0"  # Maven
-    r"|^(\d+) (?:examples?|runs?|tests?), (?:\d+ assertions, )?0 failures"  # RSpec, minitest, ExUnit
+    r"|^(\d+) (?:example|run|test|spec)s?, (?:\d+ assertions, )?0 failures"  # RSpec, minitest, ExUnit, Jasmine
     r"|^OK \((\d+) tests?"  # PHPUnit
     r"|Passed: +(\d+)",  # dotnet
     re.MULTILINE,
@@ -24,12 +27,14 @@ _PASSED = re.compile(
 _GO_PACKAGE_PASSED = re.compile(r"^ok[ \t]+\S+[ \t]+(?:[\d.]+s|\(cached\))(?!.*no tests)", re.MULTILINE)
 _UNITTEST_SKIPPED = re.compile(r"^OK \(skipped=(\d+)", re.MULTILINE)
 _FAILED = re.compile(
-    r"^(?:=+ |[ \t]*Tests:? +)?[1-9]\d* failed\b|^ +[1-9]\d* failing$|^[#\u2139] fail [1-9]|^FAILED \(|^FAIL\t",
+    r"^(?:=+ |[ \t]*Tests:? +)?[1-9]\d* failed\b|^ +[1-9]\d* failing$|^[#\u2139] fail +[1-9]|^FAILED \(|^FAIL\t",
     re.MULTILINE,
 )
 _COUNTS_OF_FAILED = re.compile(
-    r"(?:^[#\u2139] fail |(?:failures|errors)=|\b(?=\d+ (?:failed|failing)\b))(\d+)", re.MULTILINE
+    r"(?:^[#\u2139] fail +|(?<!expected )(?:failures|errors)=|\b(?=\d+ (?:tests? )?fail(?:ed|ing|ures?)\b))(\d+)",
+    re.MULTILINE,
 )
+_GO_TEST_FAILED = re.compile(r"^--- FAIL: ", re.MULTILINE)
 _NONE_RAN = re.compile(r"(?i)\bno tests (?:ran|found)\b|\bNo test files found\b")
 _NETWORK_FAILURE = re.compile(
     r"name resolution|Could not resolve (?:host|proxy)|Could not transfer artifact"
@@ -70,7 +75,7 @@ NO_SUITE = SuiteResult(SuiteStatus.INHERITED, "The project has no test command."
 def judge_suite(run: CommandResult, report: Report | None, no_report: str = "") -> SuiteResult:
     output = _COLOUR.sub("", run.output)
     passed = report.passed if report else _passed_by_summary(output)
-    failed = report.failed if report else sum(int(count[:9]) for count in _COUNTS_OF_FAILED.findall(output))
+    failed = report.failed if report else _failed_by_summary(output)
     if run.exit_code is None:
         status, summary = SuiteStatus.RED, "The tests did not finish in time."
     elif report and report.failed:
@@ -121,3 +126,7 @@ def _passed_by_summary(output: str) -> int:
     counted = sum(int(found[found.lastindex or 1][:9]) for found in _PASSED.finditer(output))
     skipped = sum(int(count[:9]) for count in _UNITTEST_SKIPPED.findall(output))
     return max(counted - skipped, 0) or len(_GO_PACKAGE_PASSED.findall(output))
+
+
+def _failed_by_summary(output: str) -> int:
+    return sum(int(count[:9]) for count in _COUNTS_OF_FAILED.findall(output)) + len(_GO_TEST_FAILED.findall(output))

@@ -51,7 +51,7 @@ class Task:
     unposted: tuple[Verdict, ...] = ()
     posted: int = 0
     review_request: str = ""
-    """What a reviewer or the person last asked for, which a block in between does not replace."""
+    """What a reviewer or the person last asked for, which a block or a red suite in between does not replace."""
     parked_on: str = ""
     corrections: int = 0
     blocked: TaskBlocked | None = None
@@ -108,6 +108,10 @@ class Task:
     def after(self, event: TaskEvent) -> "Task":
         return evolve(self, **self._changes(event))
 
+    def _was_read(self, returned: events.TaskReturned) -> bool:
+        """By a reviewer or the person, and not only run by the system."""
+        return bool(self.gate and (self.assessment or returned.by_person))
+
     def _changes(self, event: TaskEvent) -> dict[str, Any]:
         out_of_review: dict[str, Any] = {"gate": None, "merging": False, "reported": False, "blocked": None}
         out_of_review |= {"merge_problem": "", "parked_on": ""}
@@ -130,6 +134,8 @@ class Task:
                 return {"status": TaskStatus.IN_REVIEW, "gate": Gate.QA, **opened, **unjudged}
             case events.SuiteRan():
                 return {"suite": event.result}
+            case events.SuiteOutdated():
+                return {"suite": None}
             case Verdict():
                 return {"verdicts": (*self.verdicts, event), "unposted": (*self.unposted, event)}
             case events.VerdictPosted():
@@ -152,7 +158,7 @@ class Task:
                     "round": self.round + 1,
                     "briefed": False,
                     "request": event.request,
-                    "review_request": event.request if self.gate else self.review_request,
+                    "review_request": event.request if self._was_read(event) else self.review_request,
                     "corrections": event.corrections,
                     "resumes": self.resumes + 1 if event.resumed else 0,
                     "interventions": self.interventions + event.by_person,

@@ -1,8 +1,11 @@
 """One change to an existing repository, with no planning."""
 
+import re
+
 from attrs import frozen
 
-from brabo_core.delivery.events import TaskCreated
+from brabo_core.delivery.corrections import Gate
+from brabo_core.delivery.events import SuiteOutdated, TaskCreated
 from brabo_core.delivery.execution import CommandsChosen
 from brabo_core.delivery.stacks import Stack
 from brabo_core.errors import Refusal
@@ -13,7 +16,6 @@ from brabo_core.planning.ids import checked_text
 from brabo_core.planning.plan import MAX_COMMAND_CHARACTERS
 from brabo_core.planning.questions import Question
 from brabo_core.ports.broker import Network
-from brabo_core.text import shorten
 
 MAX_CHANGE_CHARACTERS = 100_000
 ASKER = "system"
@@ -37,11 +39,10 @@ def request_change(state: ProjectState, request: ChangeRequest) -> list[Event]:
     test, setup, image = request.test, request.setup, request.image
     events: list[Event] = []
     if not any(task.direct and task.unfinished and task.description == change for task in state.tasks.values()):
-        title = shorten(" ".join(change.partition("\n")[0].split()), _TITLE_CHARACTERS)
-        events.append(TaskCreated(f"T{len(state.tasks) + 1}", "", title, change))
+        events.append(TaskCreated(f"T{len(state.tasks) + 1}", "", title_of(change), change))
     if test is not None:
         chosen = _chosen((known.setup if known else "") if setup is None else setup, test, "the person")
-        events += [chosen] if chosen != known else []
+        events += [chosen, *_outdated(state)] if chosen != known else []
         events += [
             e for q in state.questions.open(ASKER) for e in state.questions.answer(q.id, test or _NO_SUITE, q.addressee)
         ]
@@ -75,6 +76,26 @@ def prepare(state: ProjectState, found: Stack) -> list[Event]:
         why = f"Setup installs the dependencies: {commands.setup}" if commands.setup else "Nothing is installed."
         events.append(ProjectImage(1, found.image, network, why))
     return events
+
+
+def title_of(change: str) -> str:
+    """Its first line; of a long one, the clauses that fit, or else the words."""
+    line = " ".join(change.partition("\n")[0].split())
+    if len(line) <= _TITLE_CHARACTERS:
+        return line
+    if clauses := re.match(r"(.{20,})[.,;:] ", line[: _TITLE_CHARACTERS + 2]):
+        return clauses[1]
+    return (line[:_TITLE_CHARACTERS].rpartition(" ")[0] or line[: _TITLE_CHARACTERS - 1]) + "…"
+
+
+def _outdated(state: ProjectState) -> list[Event]:
+    """Whatever awaits a waiver is tested again, with the new commands."""
+    waiting = [
+        id for id, task in state.under_way.items() if task.gate is Gate.QA and task.suite and not task.tests_accepted
+    ]
+    return [
+        event for id in waiting for event in (*state.actions.withdraw(id, "The commands changed."), SuiteOutdated(id))
+    ]
 
 
 def _chosen(setup: str, test: str, source: str) -> CommandsChosen:

@@ -4,6 +4,7 @@ import shutil
 import threading
 
 import pytest
+from support.delivery import conflicting_tasks, damage, waiting, write
 from support.team import BRIEF, git, passing_test, rejection, story, work
 
 from brabo_app import Refusal
@@ -12,14 +13,6 @@ from brabo_app.testing import Say, call
 pytestmark = pytest.mark.anyio
 
 FAILING = passing_test("T1", "self.assertEqual(1, 2, 'one is not two')")
-
-
-def waiting(status):
-    return [(item.kind, item.id) for item in status.inbox]
-
-
-def write(path, content):
-    return call("write_file", path=path, content=content)
 
 
 def report(cases):
@@ -101,6 +94,7 @@ async def test_exit_0_with_no_test_is_not_green(team):
     assert not team.requests("qa T1")
 
 
+@pytest.mark.rule("RN-996")
 async def test_the_junit_report_is_read_by_the_system(team):
     team.tests = "cp report.xml .brabo-qa/junit.xml"
     team.says["dev T1"] = [
@@ -112,6 +106,7 @@ async def test_the_junit_report_is_read_by_the_system(team):
     assert "1 passed, 1 skipped (JUnit report)" in merge.detail
 
 
+@pytest.mark.rule("RN-996")
 async def test_a_report_that_the_tests_did_not_write_is_never_read(team):
     team.setup, team.tests = "mkdir -p .brabo-qa && cp report.xml .brabo-qa/junit.xml", "true"
     team.says["dev T1"] = work(report('<testcase name="forged"/>'))
@@ -186,6 +181,12 @@ async def test_a_conflict_goes_to_the_developer_and_its_markers_are_never_commit
     assert status.outcome == "done" and status.tasks[1].corrections == 0
     assert (team.folder / "NOTES").read_text() == "both\n"
     assert "<<<<<<<" not in git(team.folder, "log", "-p", "-m", "--all")
+
+
+async def test_five_developers_that_all_conflict_lose_nothing(team):
+    conflicting_tasks(team, 6)
+    assert not await damage(team, await team.finish())
+    assert len(await team.events("task.returned")) >= 4
 
 
 async def test_two_green_pull_requests_cannot_make_the_trunk_red(team):
