@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Any
@@ -24,18 +25,21 @@ async def export(store: Store, streams: Sequence[str], private: Sequence[str]) -
 
 
 async def restore(store: Store, lines: Iterable[bytes], codec: Codec) -> list[str]:
-    """Nothing is written until all of it has been read. What the store already has of it is left as it is."""
-    streams, private = _read(lines, codec)
+    """Nothing is written until all of it has been read. An import that was cut goes on from where it stopped."""
+    streams, private = _read(lines)
     for name, records in streams.items():
+        for position, record in enumerate(records, 1):
+            codec.decode(Record(position, 0, *record))
         present = [NewRecord(*record[2:]) async for record in _records(store, name)]
         if present != records[: len(present)]:
             raise Refusal("project_exists", f"The store has another log of {name}; import into one that has none.")
-    for name, data in private.items():
+    heads = {name: await store.head(name) for name in streams}
+    for name, data in private.items() if not any(heads.values()) else ():  # or what was erased would come back
         await store.save_private(name, data)
     for name, records in streams.items():
         try:
-            if (head := await store.head(name)) < len(records):
-                await store.append(name, records[head:], expected=head)
+            for head in range(heads[name], len(records), _PAGE):
+                await store.append(name, records[head : head + _PAGE], expected=head)
         except Conflict:
             raise Refusal("project_exists", f"{name} was written to during the import.") from None
     return list(streams)
@@ -43,17 +47,10 @@ async def restore(store: Store, lines: Iterable[bytes], codec: Codec) -> list[st
 
 async def verify(store: Store, stream: str, codec: Codec) -> int:
     """How many events it has, if they are numbered with no gap and each can be read."""
-    count, seqs = 0, Counter[str]()
+    count = 0
     async for record in _records(store, stream):
-        count, seqs[record.session] = count + 1, seqs[record.session] + 1
-        if (record.position, record.seq) != (count, seqs[record.session]):
-            found, wanted = f"{record.position} (seq {record.seq})", f"{count} (seq {seqs[record.session]})"
-            raise StoreError(
-                "store_corrupt", f"The log of {stream} has a gap: event {found} stands where {wanted} should."
-            )
         codec.decode(record)
-    if count < (head := await store.head(stream)) and not await store.read(stream, after=count, limit=1):
-        raise StoreError("store_corrupt", f"The log of {stream} ends at event {count}, and should reach {head}.")
+        count += 1
     return count
 
 
@@ -62,21 +59,45 @@ async def _values(store: Store, streams: Sequence[str], private: Sequence[str]) 
     for stream in streams:
         yield {"stream": stream}
         async for record in _records(store, stream):
-            yield [*record[2:-1], record.data.decode(errors="surrogatepass")]
+            names = (
+                _text(name.encode(errors="surrogatepass"))
+                for name in (record.type, record.session, record.thread, record.actor)
+            )
+            yield [*names, record.at, _text(record.data)]
     for name in private:
         if (data := await store.load_private(name)) is not None:
-            yield {"private": name, "data": data.decode(errors="surrogatepass")}
+            yield {"private": name, "data": _text(data)}
 
 
 async def _records(store: Store, stream: str) -> AsyncIterator[Record]:
-    after, head = 0, await store.head(stream)
-    while page := await store.read(stream, after=after, until=head, limit=_PAGE):
+    """A gap is refused, since an import would number the events afresh and hide it."""
+    count, seqs, head = 0, Counter[str](), await store.head(stream)
+    while page := await store.read(stream, after=count, until=head, limit=_PAGE):
         for record in page:
+            count, seqs[record.session] = count + 1, seqs[record.session] + 1
+            if (record.position, record.seq) != (count, seqs[record.session]):
+                found, wanted = f"{record.position} (seq {record.seq})", f"{count} (seq {seqs[record.session]})"
+                gap = f"event {found} stands where {wanted} should"
+                raise StoreError("store_corrupt", f"The log of {stream} has a gap: {gap}.")
             yield record
-        after = page[-1].position
+    if count < head:
+        raise StoreError("store_corrupt", f"The log of {stream} ends at event {count}, and should reach {head}.")
 
 
-def _read(lines: Iterable[bytes], codec: Codec) -> tuple[dict[str, list[NewRecord]], dict[str, bytes]]:
+def _text(data: bytes) -> str:
+    """Byte for byte: JSON would join two lone surrogates that stand side by side into one character."""
+    return data.decode(errors="surrogateescape")
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _name(text: str) -> str:
+    return sys.intern(_bytes(text).decode(errors="surrogatepass"))
+
+
+def _read(lines: Iterable[bytes]) -> tuple[dict[str, list[NewRecord]], dict[str, bytes]]:
     streams: dict[str, list[NewRecord]] = {}
     private: dict[str, bytes] = {}
     digest, records, whole = hashlib.sha256(), list[NewRecord](), False
@@ -90,11 +111,12 @@ def _read(lines: Iterable[bytes], codec: Codec) -> tuple[dict[str, list[NewRecor
                 case False, False, {"stream": str(name)}:
                     records = streams.setdefault(name, [])
                 case False, False, [str(kind), str(session), str(thread), str(actor), float(at), str(data)] if streams:
-                    records.append(NewRecord(kind, session, thread, actor, at, data.encode(errors="surrogatepass")))
-                    codec.decode(Record(len(records), 0, *records[-1]))
+                    records.append(
+                        NewRecord(_name(kind), _name(session), _name(thread), _name(actor), at, _bytes(data))
+                    )
                 case False, False, {"private": str(name), "data": str(data)}:
-                    private[name] = data.encode(errors="surrogatepass")
-                case False, False, {"sha256": str(expected)} if expected == digest.hexdigest():
+                    private[name] = _bytes(data)
+                case False, False, {"sha256": str(expected)} if expected == digest.hexdigest() and records:
                     whole = True
                 case _:
                     raise ValueError

@@ -1,14 +1,29 @@
 """A folded state, saved so that it need not be folded again. It is disposable, so its form is chosen for speed."""
 
+import hashlib
 import io
+import os
 import pickle
 import sys
 from typing import TypeVar
 
+import brabo_core
+
 S = TypeVar("S")
 
-CHECKPOINT_VERSION = 1
-"""Raise it when a fold or a state changes shape: older checkpoints are then ignored."""
+
+def version_of(package: str) -> bytes:
+    """A digest of the sources in a folder. With none to read, no other process's checkpoint can be trusted."""
+    found = sorted(f"{folder}/{name}" for folder, _, names in os.walk(package) for name in names if name[-3:] == ".py")
+    digest = hashlib.sha256(b"" if found else os.urandom(16))
+    for path in found:
+        with io.FileIO(path) as source:
+            digest.update(source.readall())
+    return digest.digest()
+
+
+# At import, because an upgrade may replace the files under a process that runs on with the old folds.
+_VERSION = version_of(brabo_core.__path__[0])
 
 
 class _OnlyTheCore(pickle.Unpickler):
@@ -22,13 +37,16 @@ class _OnlyTheCore(pickle.Unpickler):
 
 
 def save(state: object, position: int) -> bytes:
-    return pickle.dumps((CHECKPOINT_VERSION, position, state), protocol=5)
+    return _VERSION + pickle.dumps((position, state), protocol=5)
 
 
 def restore(data: bytes, cls: type[S]) -> tuple[S, int] | None:
     """None for one that cannot be used, whatever the reason: the log is folded instead."""
+    stream = io.BytesIO(data)
+    if stream.read(len(_VERSION)) != _VERSION:
+        return None
     try:
-        version, position, state = _OnlyTheCore(io.BytesIO(data)).load()
+        position, state = _OnlyTheCore(stream).load()
     except Exception:
         return None
-    return (state, position) if version == CHECKPOINT_VERSION and isinstance(state, cls) else None
+    return (state, position) if isinstance(state, cls) else None

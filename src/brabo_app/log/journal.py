@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Generic, Protocol, TypeVar
 
 import anyio
@@ -10,7 +10,7 @@ import anyio
 from brabo_app.log import checkpoints
 from brabo_app.log.codec import Codec, encode
 from brabo_core.events import Event, Stamp
-from brabo_core.ports.store import Conflict, NewRecord, Record, Store
+from brabo_core.ports.store import Conflict, NewRecord, Record, Store, StoreError
 
 _PAGE = 5000
 
@@ -85,9 +85,10 @@ class Journal(Generic[S]):
             del self._followers[thread]
 
     async def checkpoint(self) -> None:
-        position = self.position
-        await self.store.save_checkpoint(self.stream, checkpoints.save(self.state, position))
-        self.checkpointed = position
+        """It is disposable, so a store that is full or read-only can still be read without it."""
+        self.checkpointed = self.position
+        with suppress(StoreError):
+            await self.store.save_checkpoint(self.stream, checkpoints.save(self.state, self.position))
 
     async def _catch_up(self) -> None:
         head, types = await self.store.head(self.stream), None if self._followers else self._types

@@ -12,7 +12,9 @@ from brabo_core.ports.store import Store
 
 CHECKPOINT_EVERY = 500
 EVENT_TYPES = frozenset(event.type for event in PROJECT_EVENTS)
-_STATE_TYPES = frozenset(event.type for event in STATE_EVENTS)
+NEXT_FORMAT = "log.format_2"
+"""A later version writes this before its first event that must not be passed over. Here it is read, and refused."""
+_STATE_TYPES = frozenset([NEXT_FORMAT, *(event.type for event in STATE_EVENTS)])
 CODEC = Codec(PROJECT_EVENTS)
 
 

@@ -1,6 +1,6 @@
 """An agent's share of the project's budgets."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import NoReturn
 
 from attrs import frozen
@@ -33,9 +33,10 @@ class TeamBudget:
             ledger, caps = team.state.ledger, self._caps()
             if reached := next((cap for cap in caps if ledger.room(cap) < worst), None):
                 await self._ask_to_raise(reached, worst, priced=price is not None)
-            if all(ledger.room(cap) - team.reservations.held[cap.scope] >= worst for cap in caps):
-                return team.reservations.hold(self.spender.scopes, worst)
-            await team.reservations.wait_for_release()
+            # One job at a time spends a task's own budget, so only the others need a reservation.
+            shared = [cap for cap in caps if cap.scope != self.spender.task_scope]
+            if not shared or await team.reservations.take(team.log, self.spender, shared, worst):
+                return nullcontext()
 
     def _caps(self) -> list[Cap]:
         state = self.team.state

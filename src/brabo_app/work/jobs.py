@@ -18,9 +18,10 @@ from brabo_core.errors import BraboError, Origin
 from brabo_core.events import Event
 from brabo_core.flow.due import Work, WorkKind, due, interventions
 from brabo_core.flow.events import Retried, WorkFailed
+from brabo_core.flow.gates import review_thread
 from brabo_core.flow.recovery import PARKED, WorkBegan, WorkEnded
 from brabo_core.flow.state import ProjectState
-from brabo_core.flow.threads import appsec_thread
+from brabo_core.flow.threads import appsec_thread, developer_thread
 from brabo_core.ports.store import StoreError
 
 # These pay a model or cannot be undone, so a crash in one is noticed. Any other is simply run again.
@@ -63,7 +64,8 @@ async def attempt(team: Team, work: Work, handler: Handler, *, while_running: bo
     """The caller holds the subject's lock."""
     position = team.log.journal.position
     try:
-        await _run_until_taken(team, work, handler, while_running)
+        with team.reservations.in_the_name_of(work.subject):
+            await _run_until_taken(team, work, handler, while_running)
         if work.kind is WorkKind.WATCH:
             await team.log.write(lambda state: [Retried(work.kind)] if state.failure_of(*work) else [])
         elif team.log.journal.position == position and await _is_due(team, work):
@@ -86,11 +88,19 @@ def failure_of(work: Work, error: Exception) -> WorkFailed:
 
 
 def _crashed(state: ProjectState, work: Work) -> bool:
-    turns = {
-        WorkKind.TURN: state.thread_of(work.subject),
-        WorkKind.THREAT_MODEL: state.thread(appsec_thread(work.subject)),
-    }
-    return state.recovery.crashed(*work) and (work.kind not in turns or turns[work.kind].cut_short)
+    """A turn that had ended, or had stopped for the person, was not cut by the crash that came after."""
+    if not state.recovery.crashed(*work):
+        return False
+    match work.kind:
+        case WorkKind.TURN:
+            return state.thread_of(work.subject).cut_short
+        case WorkKind.THREAT_MODEL:
+            return state.thread(appsec_thread(work.subject)).cut_short
+        case WorkKind.DEVELOP:
+            return not state.thread(developer_thread(state.tasks[work.subject])).waits_for
+        case WorkKind.QA:
+            return not state.thread(review_thread(state.tasks[work.subject], state)).waits_for
+    return True
 
 
 def _after_crash(state: ProjectState, work: Work) -> Handler:

@@ -15,7 +15,7 @@ from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.planning.ids import checked_text
 from brabo_core.planning.proposals import Proposal, ProposalStatus, decide_proposal
-from brabo_core.policy.actions import ActionKind, Effect
+from brabo_core.policy.actions import ActionKind, ActionSettled, Effect
 from brabo_core.ports.git import PullRequestState
 
 Compose = Callable[[Path], Awaitable[tuple[Proposal, Mapping[str, bytes]]]]
@@ -58,7 +58,7 @@ async def merge_proposal(team: Team, id: str, commit: str | None, by: str) -> st
         merged = decide_proposal(proposal, ProposalStatus.MERGED)
         if commit and not proposal.commit.startswith(commit):
             raise Refusal("head_changed", f"{id} has a new commit since you saw it; look at it again.")
-        key, summary = f"{id} merge", f"Merge {proposal.commit[:10]} of pull request #{proposal.pull_request}"
+        key, summary = _merge_key(id), f"Merge {proposal.commit[:10]} of pull request #{proposal.pull_request}"
         effect = Effect(ActionKind.GIT_MERGE, proposal.branch, summary)
         await team.log.write(lambda state: team.effects.approved_by(by, state, key, effect), actor=by)
         try:
@@ -101,4 +101,12 @@ async def settled(team: Team) -> AsyncIterator[None]:
             real = await team.host.get(proposal.pull_request) if proposal.status is ProposalStatus.OPEN else None
             if real and real.state is not PullRequestState.OPEN:
                 await team.log.record(*decide_proposal(proposal, ProposalStatus(real.state)))
+            if crashed := team.state.actions.by_key(_merge_key(proposal.id)):
+                merged = team.state.proposals.all[proposal.id].status is ProposalStatus.MERGED
+                outcome = ActionSettled(crashed.id, "executed" if merged else "failed", "Checked after a crash.")
+                await team.log.record(outcome)
         yield
+
+
+def _merge_key(id: str) -> str:
+    return f"{id} merge"

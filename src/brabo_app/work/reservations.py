@@ -1,30 +1,62 @@
-"""What the calls in flight might still cost, by scope."""
+"""What the calls in flight might still cost. It is in the log, so a cap holds across processes."""
 
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
 import anyio
 
+from brabo_app.log.project import ProjectLog
+from brabo_core.events import Event
+from brabo_core.flow.recovery import CallReserved
+from brabo_core.flow.state import ProjectState
+from brabo_core.policy.budgets import Cap, Spender
+from brabo_core.ports.store import Busy
+
+_LOOK_FOR_THE_DEAD_SECONDS = 1
+_subject: ContextVar[str] = ContextVar("brabo_job_subject")
+
 
 class Reservations:
-    def __init__(self) -> None:
-        self.held: Counter[str] = Counter()
-        self._released: anyio.Event | None = None
+    """Each is named after the lock that its job holds, by which a dead job's is told from a live one's."""
 
-    def hold(self, scopes: Sequence[str], amount: int) -> ExitStack:
-        """Held from now, not from when the block is entered, so that no other call slips in between."""
-        share, stack = dict.fromkeys(scopes, amount), ExitStack()
-        self.held.update(share)
-        stack.callback(self._release, share)
-        return stack
+    @contextmanager
+    def in_the_name_of(self, subject: str) -> Iterator[None]:
+        token = _subject.set(subject)
+        try:
+            yield
+        finally:
+            _subject.reset(token)
 
-    async def wait_for_release(self) -> None:
-        self._released = self._released or anyio.Event()
-        await self._released.wait()
+    async def take(self, log: ProjectLog, spender: Spender, caps: Sequence[Cap], micros: int) -> bool:
+        """If there is no room beside the others, wait until that may have changed and return False."""
+        own = _subject.get(spender.session)  # a consultation is no job, and holds its session's lock
+        wanted = CallReserved(own, tuple(cap.scope for cap in caps), micros)
 
-    def _release(self, share: dict[str, int]) -> None:
-        self.held.subtract(share)
-        if self._released:
-            self._released.set()
-            self._released = None
+        def others(state: ProjectState) -> list[CallReserved]:
+            return [each for each in state.recovery.reserved.values() if each.subject != own]
+
+        def reserve(state: ProjectState) -> list[Event]:
+            held = {cap: sum(each.micros for each in others(state) if cap.scope in each.scopes) for cap in caps}
+            return [wanted] if all(state.ledger.room(cap) - held[cap] >= micros for cap in caps) else _free(state, own)
+
+        if wanted in await log.write(reserve):
+            return True
+        position = log.journal.position
+        if waited_for := others(log.state):
+            for each in waited_for:
+                await _free_if_dead(log, each.subject)
+            with anyio.move_on_after(_LOOK_FOR_THE_DEAD_SECONDS):
+                await log.store.wait(log.journal.stream, after=position)
+        await log.journal.catch_up()
+        return False
+
+
+async def _free_if_dead(log: ProjectLog, subject: str) -> None:
+    with suppress(Busy):
+        async with log.store.hold(f"{log.project}/{subject}", wait=False):
+            await log.write(lambda state: _free(state, subject))
+
+
+def _free(state: ProjectState, subject: str) -> list[Event]:
+    return [CallReserved(subject)] if subject in state.recovery.reserved else []

@@ -17,6 +17,7 @@ from brabo_core.flow.commands import check_run_fits, is_done, open_direct_sessio
 from brabo_core.flow.due import due
 from brabo_core.flow.events import RunStopped, SessionOpened
 from brabo_core.flow.state import ProjectState
+from brabo_core.ports.queue import Queue
 from brabo_core.ports.store import Busy
 
 Request = ChangeRequest | str | None
@@ -39,10 +40,10 @@ async def run(
                 return await _open(team, request, by)
             message = f"Another run is driving {team.places.folder}; decide its inbox, or stop it."
             raise Refusal("already_running", message) from None
-        queue = container.queue()
+        queue = _queue(team, container)
         stack.push_async_callback(_shielded, queue.aclose)
-        if queue.shared:
-            team.places.state.mkdir(parents=True, exist_ok=True)  # by which a worker knows that it shares the volume
+        for folder in (team.places.state, team.places.work) if queue.shared else ():
+            folder.mkdir(parents=True, exist_ok=True)  # by which a worker knows that it shares the volume
         await log.refresh()
         driver = Driver(team, queue, on_event)
         await _open(team, request, by)
@@ -58,6 +59,14 @@ async def run(
                 await log.journal.checkpoint()
                 with suppress(OSError):  # whoever was listening has gone, which is why the run is ending
                     await driver.report()
+
+
+def _queue(team: Team, container: Container) -> Queue:
+    """A runner is connected to this process alone, so no worker could do its project's jobs."""
+    queue: Queue = container.queue()
+    if queue.shared and team.machine.link:
+        queue = container.registry().plugins.factory("queue", "in-process")(team.settings.store_url)
+    return queue
 
 
 def _opening(state: ProjectState, request: Request, folder: str) -> Sequence[Event]:

@@ -35,5 +35,5 @@ def _has_pending_work(state: ProjectState, now: float) -> bool:
     assert state.session
     executing = state.session.planned and any(task.unfinished for task in state.tasks.values())
     proposed = any(proposal.unfinished for proposal in state.proposals.all.values())
-    waiting = state.under_way or state.actions.pending or open_offers(state)
+    waiting = state.under_way or state.actions.pending or state.failures or open_offers(state)
     return bool(executing or proposed or waiting or due(state, now))
