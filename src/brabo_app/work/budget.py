@@ -35,8 +35,10 @@ class TeamBudget:
                 await self._ask_to_raise(reached, worst, priced=price is not None)
             # One job at a time spends a task's own budget, so only the others need a reservation.
             shared = [cap for cap in caps if cap.scope != self.spender.task_scope]
-            if not shared or await team.reservations.take(team.log, self.spender, shared, worst):
+            if not shared:
                 return nullcontext()
+            if held := await team.reservations.take(team.log, self.spender, shared, worst):
+                return held
 
     def _caps(self) -> list[Cap]:
         state = self.team.state

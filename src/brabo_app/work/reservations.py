@@ -1,7 +1,7 @@
 """What the calls in flight might still cost. It is in the log, so a cap holds across processes."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 
 import anyio
@@ -20,6 +20,9 @@ _subject: ContextVar[str] = ContextVar("brabo_job_subject")
 class Reservations:
     """Each is named after the lock that its job holds, by which a dead job's is told from a live one's."""
 
+    def __init__(self) -> None:
+        self._own: set[str] = set()
+
     @contextmanager
     def in_the_name_of(self, subject: str) -> Iterator[None]:
         token = _subject.set(subject)
@@ -28,9 +31,9 @@ class Reservations:
         finally:
             _subject.reset(token)
 
-    async def take(self, log: ProjectLog, spender: Spender, caps: Sequence[Cap], micros: int) -> bool:
-        """If there is no room beside the others, wait until that may have changed and return False."""
-        own = _subject.get(spender.session)  # a consultation is no job, and holds its session's lock
+    async def take(self, log: ProjectLog, spender: Spender, caps: Sequence[Cap], micros: int) -> ExitStack | None:
+        """If there is no room beside the others, wait until that may have changed and return None."""
+        own = _subject.get(spender.session if spender.session in log.state.consultations else spender.agent)
         wanted = CallReserved(own, tuple(cap.scope for cap in caps), micros)
 
         def others(state: ProjectState) -> list[CallReserved]:
@@ -41,15 +44,18 @@ class Reservations:
             return [wanted] if all(state.ledger.room(cap) - held[cap] >= micros for cap in caps) else _free(state, own)
 
         if wanted in await log.write(reserve):
-            return True
+            self._own.add(own)
+            (held := ExitStack()).callback(self._own.discard, own)
+            return held
         position = log.journal.position
         if waited_for := others(log.state):
             for each in waited_for:
-                await _free_if_dead(log, each.subject)
+                if each.subject not in self._own:
+                    await _free_if_dead(log, each.subject)
             with anyio.move_on_after(_LOOK_FOR_THE_DEAD_SECONDS):
                 await log.store.wait(log.journal.stream, after=position)
         await log.journal.catch_up()
-        return False
+        return None
 
 
 async def _free_if_dead(log: ProjectLog, subject: str) -> None:
