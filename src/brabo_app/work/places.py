@@ -45,16 +45,18 @@ class Places:
         return _parsed(self._permissions_data(), str(self.permissions))
 
     def allow_always(self, patterns: Sequence[Pattern]) -> None:
-        draft = self.permissions.with_suffix(".draft")
+        draft = (file := self.permissions.resolve()).with_suffix(".draft")
         draft.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(with_allowed(self._permissions_data(), patterns))
-        draft.replace(self.permissions)
+        draft.replace(file)
 
     def _permissions_data(self) -> bytes:
         """They live with the state, where no agent can write."""
         try:
             return self.permissions.read_bytes()
         except (FileNotFoundError, NotADirectoryError):
+            if self.permissions.is_symlink():
+                raise Refusal("invalid_permissions", f"{self.permissions} is a link to nothing.") from None
             return b"{}"
         except OSError as error:
             raise Refusal("invalid_permissions", f"{self.permissions} cannot be read: {error.strerror}.") from error

@@ -1,6 +1,5 @@
 """What a shell command may really run, behind its wrappers."""
 
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -9,13 +8,13 @@ from attrs import frozen
 from brabo_core.ports.shell import Segment, ShellParser
 
 _MAX_NESTING = 4
-_MAX_WRAPPED_WORDS = 16
+_MAX_WRAPPED_WORDS = 64
+_MAX_SUBCOMMAND_WORDS = 16
 _WRAPPERS = frozenset({
-    "builtin", "command", "doas", "env", "exec", "find", "nice", "nohup", "setsid", "stdbuf", "sudo", "time",
-    "timeout", "xargs",
+    "builtin", "busybox", "command", "doas", "env", "exec", "find", "flock", "ionice", "nice", "nohup", "npx", "setsid",
+    "stdbuf", "sudo", "taskset", "time", "timeout", "uvx", "watch", "xargs",
 })  # fmt: skip
 _SHELLS = frozenset({"bash", "dash", "sh", "zsh"})
-_GIT_FLAGS_WITH_A_VALUE = frozenset({"-C", "-c", "--git-dir", "--work-tree", "--namespace"})
 
 _OUTSIDE = re.compile(r"(?:^(?:-\w+?)?|[=@,])(?:[/~]|\.\.(?:/|$))|/\.\.(?:/|$)|[$`]")
 
@@ -35,7 +34,10 @@ class Reading:
 def read_command(script: str, parse: ShellParser, depth: int = 0) -> Reading:
     parsed = parse(script)
     possible = [words for segment in parsed.segments for words in _unwrapped(segment.words)]
-    files, understood = [file for segment in parsed.segments for file in segment.files], parsed.understood
+    files = [file for segment in parsed.segments for file in segment.files]
+    understood = parsed.understood and not any(
+        _wraps(each.words) and each.words[_MAX_WRAPPED_WORDS:] for each in parsed.segments
+    )
     for inner in dict.fromkeys(filter(None, map(_inner_script, possible))):
         if depth >= _MAX_NESTING:
             return Reading(parsed.segments, tuple(possible), tuple(files), understood=False)
@@ -55,31 +57,41 @@ def leaves_the_folder(word: str) -> bool:
     return word != "/dev/null" and _OUTSIDE.search(word) is not None
 
 
+def _wraps(words: Words) -> bool:
+    return bool(words) and _name(words[0]) in _WRAPPERS
+
+
 def _unwrapped(words: Words) -> Iterator[Words]:
     if not words:
         return
     yield words
     # A wrapper's own options are not parsed: any of the words after it may begin the command.
-    starts = min(len(words), _MAX_WRAPPED_WORDS) if _name(words[0]) in _WRAPPERS else 1
-    for start in range(starts):
-        command = (_name(words[start]), *words[start + 1 :])
-        yield _without_git_flags(command) if command[0] == "git" else command
+    shown = words[:_MAX_WRAPPED_WORDS] if _wraps(words) else words
+    for start in range(len(shown) if _wraps(words) else 1):
+        yield (command := (_name(shown[start]), *shown[start + 1 :]))
+        yield from _past_global_flags(command)
 
 
-def _without_git_flags(words: Words) -> Words:
-    at = 1
-    while at < len(words) and words[at].startswith("-"):
-        at += 2 if words[at] in _GIT_FLAGS_WITH_A_VALUE else 1
-    return ("git", *words[at:])
+def _past_global_flags(words: Words) -> Iterator[Words]:
+    """As in `git -C DIR push`. Which flags take a value is not known, so the word after each is read both ways."""
+    for at in range(1, len(words)):
+        if words[at].startswith(("-", "+")):
+            continue
+        if at > 1:
+            yield (words[0], *words[at : at + _MAX_SUBCOMMAND_WORDS])
+        if not words[at - 1].startswith("-") or "=" in words[at - 1]:
+            return
 
 
 def _inner_script(words: Words) -> str:
-    if words[0] == "eval":
-        return " ".join(words[1:])
-    if words[0] in _SHELLS:
-        for flag, script in itertools.pairwise(words[1:]):
-            if flag.startswith("-") and not flag.startswith("--") and "c" in flag:
-                return script
+    match words:
+        case ["eval", *rest] | ["env", "-S" | "--split-string", *rest]:
+            return " ".join(rest)
+        case ["trap", script, _, *_] if not script.startswith("-"):
+            return script
+        case [shell, *rest] if shell in _SHELLS:
+            after = (rest[at + 1 :] for at, flag in enumerate(rest) if re.fullmatch(r"-[a-zA-Z]*c[a-zA-Z]*", flag))
+            return next((word for word in next(after, ()) if not word.startswith("-") and word != "pipefail"), "")
     return ""
 
 

@@ -24,8 +24,9 @@ _LEAVES_THE_MACHINE = {ActionKind.GIT_PUSH, ActionKind.PR_OPEN}
 _CEILINGS = tuple(
     tuple(words.split())
     for words in (
-        "sudo", "doas", "git push", "gh pr create", "gh pr merge", "glab mr create", "glab mr merge", "docker push",
-        "npm publish", "cargo publish", "twine upload", "kubectl apply", "helm install", "helm upgrade",
+        "sudo", "doas", "su", "pkexec", "git push", "gh pr create", "gh pr merge", "glab mr create", "glab mr merge",
+        "docker push", "docker image push", "npm publish", "pnpm publish", "yarn publish", "cargo publish",
+        "uv publish", "poetry publish", "twine upload", "kubectl apply", "helm install", "helm upgrade",
         "terraform apply",
     )
 )  # fmt: skip
@@ -78,9 +79,9 @@ class Policy:
         return Judgement("allow", "it stays within Brabo's own workspace")
 
     def _judge_command(self, reading: Reading) -> Judgement:
-        for ceiling in _CEILINGS:
-            if any(tuple(words[: len(ceiling)]) == ceiling for words in reading.possible):
-                return Judgement("ask", f"{' '.join(ceiling)} always asks")
+        beginnings = {tuple(words[:length]) for words in reading.possible for length in (1, 2, 3)}
+        if ceiling := next((each for each in _CEILINGS if each in beginnings), None):
+            return Judgement("ask", f"{' '.join(ceiling)} always asks")
         if not reading.understood:
             unrestricted = self.sandboxed and not self.permissions.deny and not self.permissions.ask
             return Judgement("ask", "what it would run cannot be read from its text", autopilot=unrestricted)

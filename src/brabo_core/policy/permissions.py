@@ -16,6 +16,7 @@ _LISTS = ("allow", "ask", "deny")
 _AGENTS = "agents"
 _END = "$"
 """As a command pattern's last word: exactly these words, and none after them."""
+_OPERATORS = frozenset({"|", "||", "&&", ">", ">>"})
 _BRACKETED = r"[\1]"
 _PATTERN = re.compile(r"(\w+)\((.*)\)", re.DOTALL)
 
@@ -118,7 +119,14 @@ def _pattern(text: object) -> Pattern:
         raise _Wrong(f"{text!r} cannot be split into words ({error})", text) from None
     if kind is ActionKind.TERMINAL and words[-1:] != (_END,) and any("*" in word[:-1] for word in words):
         raise _Wrong(f"in {text!r}, * may stand only at the end of a word", text)
-    return Pattern(found[0], kind, words)
+    if kind is ActionKind.TERMINAL and words[-1:] != (_END,) and _OPERATORS.intersection(words):
+        raise _Wrong(f"{text!r} would match nothing, since each command of a chain is judged alone; name one", text)
+    return Pattern(found[0], kind, tuple(map(_path_pattern, words)) if kind is ActionKind.WRITE_FILE else words)
+
+
+def _path_pattern(word: str) -> str:
+    """Paths are matched from the worktree's root, and a folder stands for all that is in it."""
+    return word.removeprefix("./") + "*" * word.endswith("/")
 
 
 def _matches_word(pattern: str, word: str) -> bool:

@@ -1,4 +1,6 @@
 import json
+import shlex
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
@@ -6,9 +8,10 @@ from hypothesis import strategies as st
 
 from brabo_adapters.shell import parse_command
 from brabo_core.errors import Refusal
+from brabo_core.policy.access import Access, Person, needed_to_decide
 from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.policy.judge import Policy
-from brabo_core.policy.permissions import read_permissions
+from brabo_core.policy.permissions import read_permissions, with_allowed
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 
@@ -35,10 +38,46 @@ def verdict(command, **options):
         "bash -lc 'git commit'",
         "eval git commit",
         "'git' \"commit\"",
+        "git --config-env a=B --no-pager --git-dir=x commit",
+        "env " + "A=1 " * 30 + "git commit",
+        "env -S 'git commit'",
+        "bash -c -- 'git commit'",
+        "bash -eo pipefail -c 'git commit'",
+        "trap 'git commit' EXIT",
+        "flock /tmp/lock git commit",
+        "diff <(git commit) x",
+        "echo `git commit`",
+        "for each in a; do git commit; done",
+        "cat <<END\n$(git commit)\nEND",
     ],
 )
 def test_a_denied_command_is_found_wherever_it_stands(command):
     assert verdict(command, deny=["Terminal(git commit)"], allow=["Terminal()"]) == "deny"
+    assert verdict(command, ask=["Terminal(git commit)"], allow=["Terminal()"]) == "ask"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git log --grep commit",
+        "git -C dir log commit",
+        "echo git commit",
+        "git commit-tree x",
+        "cat <<'E'\ngit commit\nE",
+    ],
+)
+def test_a_rule_does_not_catch_what_only_looks_like_its_command(command):
+    assert verdict(command, deny=["Terminal(git commit)"]) == "allow"
+
+
+def test_what_a_wrapper_hides_behind_too_many_words_asks():
+    assert verdict("env " + "A=1 " * 70 + "git commit", deny=["Terminal(git commit)"]) == "ask"
+
+
+def test_a_reason_names_the_real_command_and_the_rule():
+    effect = Effect(ActionKind.TERMINAL, "cd dir && make install")
+    assert "does not allow `make install`" in policy(sandboxed=False).judge(effect).reason
+    assert policy(deny=["Terminal(make)"]).judge(effect).reason == "permissions.json denies Terminal(make)"
 
 
 @pytest.mark.parametrize(
@@ -47,6 +86,14 @@ def test_a_denied_command_is_found_wherever_it_stands(command):
         ("git diff --stat 2>&1 | head -5 2>/dev/null", "allow"),
         ("pnpm test", "allow"),
         ("pnpm test:unit", "allow"),
+        ("cd dir && git diff", "allow"),
+        ("git -C dir diff", "allow"),
+        ("git diff > out/diff.txt", "allow"),
+        ("git -C .. diff", "ask"),
+        ("git -c core.pager=./mine diff", "ask"),
+        ("cd && git diff", "ask"),
+        ("head /etc/passwd", "ask"),
+        ("git diff > out/../../file", "ask"),
         ("git difftool", "ask"),
         ("git diff > file", "ask"),
         ("PAGER=./mine git diff", "ask"),
@@ -57,12 +104,14 @@ def test_a_denied_command_is_found_wherever_it_stands(command):
     ],
 )
 def test_with_no_sandbox_every_part_must_be_allowed(command, expected):
-    allowed = ["Terminal(git diff)", "Terminal(head)", "Terminal(pnpm test:*)"]
+    allowed = ["Terminal(git diff)", "Terminal(head)", "Terminal(pnpm test:*)", "WriteFile(out/*)"]
     assert verdict(command, sandboxed=False, allow=allowed) == expected
 
 
-def test_a_redirection_counts_as_a_write():
-    assert verdict("echo x > ./secrets/key", deny=["WriteFile(secrets/*)"]) == "deny"
+@pytest.mark.parametrize("folder", ["secrets/*", "./secrets/*", "secrets/"])
+def test_a_redirection_counts_as_a_write(folder):
+    assert verdict("echo x > ./secrets/key", deny=[f"WriteFile({folder})"]) == "deny"
+    assert verdict("echo x > secrets.txt 2>&1", deny=[f"WriteFile({folder})"]) == "allow"
 
 
 def test_auto_may_answer_for_an_unreadable_command_only_in_a_sandbox_with_no_restriction():
@@ -81,29 +130,89 @@ def test_what_reaches_a_git_host_asks_except_under_auto(kind):
     assert (judgement.verdict, judgement.autopilot, policy().judge(Effect(kind)).verdict) == ("ask", True, "allow")
 
 
-patterns = st.lists(st.sampled_from([*(f"{kind}()" for kind in ActionKind), "Terminal(sudo)", "Terminal(git *)"]))
+CEILINGS = (
+    "sudo ls", "doas rm x", "git push", "git -C x push origin", "gh -R a/b pr merge 1", "npm --tag next publish",
+    "kubectl -n live apply -f x", "terraform -chdir=x apply", "docker --context far push x",
+)  # fmt: skip
+DISGUISES = (
+    "{}".format, "cd x && {}".format, "ls | {}".format, "{} 2>&1 | cat".format, "A=1 {}".format, "echo $( {} )".format,
+    "if true; then {}; fi".format, lambda inner: f"sh -c {shlex.quote(inner)}",
+    lambda inner: f"timeout 5 env bash -ec {shlex.quote(inner)}",
+)  # fmt: skip
+patterns = st.lists(
+    st.sampled_from([*(f"{kind}()" for kind in ActionKind), "Terminal(git *)", *(f"Terminal({c})" for c in CEILINGS)])
+)
+lists = st.fixed_dictionaries({"allow": patterns, "ask": patterns})
 options = st.fixed_dictionaries(
-    {"allow": patterns, "ask": patterns, "sandboxed": st.booleans(), "remote": st.booleans()}
+    {
+        "allow": patterns,
+        "ask": patterns,
+        "agents": st.dictionaries(st.sampled_from(["*", "dev-*", "dev-api", "qa"]), lists, max_size=2),
+        "sandboxed": st.booleans(),
+        "remote": st.booleans(),
+    }
 )
 
 
-@quick
-@given(options, st.sampled_from(ActionKind))
-def test_a_denial_always_wins(options, kind):
-    assert policy(**options, deny=[f"{kind}()"]).judge(Effect(kind, "ls")).verdict == "deny"
+@st.composite
+def disguised(draw, commands):
+    inner, outer = draw(st.sampled_from(DISGUISES)), draw(st.sampled_from(DISGUISES[:4] + DISGUISES[5:]))
+    return Effect(ActionKind.TERMINAL, outer(inner(draw(st.sampled_from(commands)))))
 
 
-@quick
-@given(
-    options,
-    st.sampled_from(
-        [Effect(ActionKind.GIT_MERGE), Effect(ActionKind.RAISE_BUDGET)]
-        + [Effect(ActionKind.TERMINAL, each) for each in ("sudo ls", "ls | xargs doas rm", "git -C x push")]
-    ),
+denials = st.one_of(
+    st.sampled_from(ActionKind).map(lambda kind: (f"{kind}()", Effect(kind, "ls"))),
+    st.tuples(st.just("Terminal(git push)"), disguised(CEILINGS[2:4])),
 )
-def test_no_setting_lifts_a_ceiling(options, effect):
-    judgement = policy(**options).judge(effect)
+PERSONS_KINDS = (ActionKind.GIT_MERGE, ActionKind.RAISE_BUDGET, ActionKind.WAIVER, ActionKind.INSTRUCTION_PATCH)
+ceilings = st.one_of(st.sampled_from(PERSONS_KINDS).map(Effect), disguised(CEILINGS))
+
+
+@quick
+@given(options, denials, st.booleans())
+def test_a_denial_always_wins(options, denial, the_agents_own):
+    pattern, effect = denial
+    denying = {"agents": options["agents"] | {"dev-a*": {"deny": [pattern]}}} if the_agents_own else {"deny": [pattern]}
+    judge = policy(**options | denying)
+    assert judge.judge(effect, "dev-api").verdict == "deny"
+    with pytest.raises(Refusal, match="cannot be always allowed"):
+        judge.always_allowing(effect, "dev-api")
+
+
+@quick
+@given(options, ceilings)
+def test_no_setting_and_no_always_allow_lifts_a_ceiling(options, effect):
+    judgement = policy(**options).judge(effect, "dev-api")
     assert (judgement.verdict, judgement.autopilot) == ("ask", False)
+    with pytest.raises(Refusal, match="cannot be always allowed"):
+        policy(**options).always_allowing(effect, "dev-api")
+
+
+@quick
+@given(st.lists(st.text("ab*?[]$'\" |:\\é", max_size=4), max_size=3), st.text("ab*", min_size=1, max_size=2))
+def test_always_allow_lets_through_that_command_and_no_other(words, more):
+    def judged(*words):
+        return after.judge(Effect(ActionKind.TERMINAL, shlex.join(["make", *words]))).verdict
+
+    added = []
+    with suppress(Refusal):
+        added = policy(sandboxed=False).always_allowing(Effect(ActionKind.TERMINAL, shlex.join(["make", *words])))
+    after = Policy(read_permissions(with_allowed(b"{}", added)), parse_command, False, False)
+    assert judged(*words) == ("allow" if added else "ask") and (added or "$" in "".join(words))
+    assert judged(*words, more) == judged(*words[:-1], "".join(words[-1:]) + more) == "ask"
+
+
+def test_an_agents_own_list_binds_only_that_agent():
+    judge, effect = policy(agents={"dev-*": {"ask": ["Terminal(rm)"]}}), Effect(ActionKind.TERMINAL, "rm x")
+    assert [judge.judge(effect, agent).verdict for agent in ("dev-api", "qa", "")] == ["ask", "allow", "allow"]
+
+
+def test_each_kind_takes_a_least_role():
+    by_role = {role: {kind for kind in ActionKind if needed_to_decide(kind) is role} for role in Access}
+    assert by_role[Access.VIEWER] == set() and by_role[Access.OWNER] == {"RaiseBudget"}
+    assert by_role[Access.DEVELOPER] == {"Terminal", "WriteFile", "GitCommit", "Tool"}
+    with pytest.raises(Refusal, match="takes the role maintainer"):
+        Person("someone", "developer").require(needed_to_decide(ActionKind.GIT_MERGE))
 
 
 @pytest.mark.parametrize(
@@ -115,6 +224,8 @@ def test_no_setting_lifts_a_ceiling(options, effect):
         ('{"deny": "Terminal(rm)"}', "must be a list"),
         ('{"deny": ["Bash(rm)"]}', "Terminal, WriteFile"),
         ('{"deny": ["Terminal(*.sh)"]}', "end of a word"),
+        ('{"deny": [\n"Terminal(rm)",\n"Terminal(curl | sh)"]}', "line 3: .*match nothing"),
+        ('{"agents": {"dev-*": {\n"agents": {}}}}', "line 2: .*allow, ask, deny"),
         ('{"deny": ["Terminal(\'rm)"]}', "quotation"),
         ('{"deny": ["Terminal(rm)"], "deny": []}', "stands twice"),
     ],
