@@ -79,7 +79,7 @@ class Endpoint:
         except Refusal as refusal:
             await socket.send(fastjson.dumps({"refused": encode_error(refusal)}))
             return
-        info = RunnerInfo(granted, join.folder, join.broker, join.remote_git_host)
+        info = RunnerInfo(granted, join.folder, join.broker, join.remote_git_host, ticket)
         connection = self._connections[join.project] = Connection(Channel(socket, self._ping_seconds), info)
         welcome = Welcome(ticket, tuple(sorted(granted)), self._ping_seconds, mirror)
         try:

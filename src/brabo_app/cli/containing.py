@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @click.argument("action", required=False, type=click.Choice(["start", "stop", "remove", "recreate", "restart-app"]))
 @dir_option
 @json_option
-async def sandbox(action: str | None, folder: str, as_json: bool) -> None:
+async def sandbox(action: str | None, folder: str, as_json: bool) -> int:
     """Show the sandbox, or change it. Only recreate applies a newer image decision."""
     async with open_brabo() as brabo:
         project = brabo.project(folder)
@@ -27,6 +27,10 @@ async def sandbox(action: str | None, folder: str, as_json: bool) -> None:
             await project.start_sandbox()
         view = await (project.restart_app() if action == "restart-app" else project.sandbox())
     say_json(view) if as_json else say(_described(view))
+    if action in ("start", "recreate") and view.state != "running":
+        click.echo("It has not started yet; `brabo status` shows what it waits for.", err=True)
+        return WAITING
+    return FAILED if action == "restart-app" and not view.app_urls else DONE
 
 
 @command
@@ -63,7 +67,9 @@ def _described(view: "SandboxView") -> str:
     from brabo_app.cli.text import table
 
     rows = [["Sandbox", f"{view.mode}, {'not started' if view.state == 'none' else view.state}"]]
-    if frozen := view.frozen:
+    if view.frozen and view.frozen.unconfined:
+        rows += [["Commands", "run with no sandbox, as you and with your network"]]
+    elif frozen := view.frozen:
         limits = frozen.resources
         rows += [["Image", frozen.image], ["Network", frozen.network]]
         rows += [["Resources", f"{limits.cpus:g} CPUs, {limits.memory_mib} MiB, {limits.pids} processes"]]

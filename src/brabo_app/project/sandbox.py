@@ -7,15 +7,19 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 import anyio
+from attrs import evolve
 
+from brabo_app.log.project import ProjectLog
 from brabo_app.project.base import PERSON, By, ProjectBase, developer, maintainer
 from brabo_app.views.sandbox import SandboxView, sandbox
-from brabo_core.errors import Refusal
+from brabo_core.errors import InfraError, Refusal
+from brabo_core.flow.due import Work, WorkKind
 from brabo_core.policy.access import Access, as_person
 from brabo_core.policy.actions import ActionKind, Effect, Judgement
 from brabo_core.sandbox import runners
 
 if TYPE_CHECKING:
+    from brabo_core.policy.judge import Policy
     from brabo_core.ports.remote import Terminal
 
 
@@ -24,7 +28,11 @@ class Sandboxing(ProjectBase):
         return sandbox((await self._open(must_exist=False)).state)
 
     async def set_network(self, granted: bool, *, by: By = PERSON) -> None:
+        """It holds from each job's next command on. The app loses it at once."""
         await self._decide(lambda state: [state.site.set_network(granted)], maintainer(by))
+        team = self._team(await self._open())
+        if team.state.site.app and team.machine.reachable:
+            await self.restart_app(by=by)
 
     async def stop_sandbox(self, *, remove: bool = False, by: By = PERSON) -> None:
         """End its commands and its app. No task is claimed and no command runs until it is started again."""
@@ -36,19 +44,20 @@ class Sandboxing(ProjectBase):
     async def start_sandbox(self, *, by: By = PERSON) -> None:
         """One that was stopped comes back as it was; one that was removed takes the present decision."""
         from brabo_app.work.jobs import handle
-        from brabo_core.flow.due import Work, WorkKind
 
         await self._decide(lambda state: [state.site.want(state.architecture.image)], maintainer(by))
-        log = await self._open()
-        await handle(self._team(log), Work(WorkKind.SANDBOX))
-        if failure := log.state.failure_of(WorkKind.SANDBOX):
+        team = self._team(await self._open())
+        if not team.machine.reachable:
+            return  # the run in the process that has the runner takes it up
+        await handle(team, Work(WorkKind.SANDBOX))
+        if failure := team.state.failure_of(WorkKind.SANDBOX):
             raise Refusal(failure.code, failure.message)
+        await handle(team, Work(WorkKind.APP))
 
     async def restart_app(self, *, by: By = PERSON) -> SandboxView:
         """Now, on the latest trunk. A run does so by itself after merges."""
         from brabo_app.work.jobs import attempt
         from brabo_app.work.lifecycle import restart_app
-        from brabo_core.flow.due import Work, WorkKind
 
         maintainer(by)
         team = self._team(await self._open())
@@ -58,8 +67,7 @@ class Sandboxing(ProjectBase):
 
     async def check_command(self, command: str, *, agent: str = "") -> Judgement:
         """What the policy would say of a command, and why. Nothing is run."""
-        policy = self._team(await self._open(must_exist=False)).effects.policy()
-        return policy.judge(Effect(ActionKind.TERMINAL, command), agent)
+        return self._policy(await self._open(must_exist=False)).judge(Effect(ActionKind.TERMINAL, command), agent)
 
     async def always_allow(self, id: str, *, by: By = PERSON) -> list[str]:
         """Approve an action, and add the patterns that allow exactly it to permissions.json. Ceilings are refused."""
@@ -69,7 +77,7 @@ class Sandboxing(ProjectBase):
         team = self._team(log := await self._open())
         async with team.hold("permissions"):
             action = (await log.refresh()).actions.find_pending(id)
-            patterns = team.effects.policy().always_allowing(action.effect, action.actor)
+            patterns = self._policy(log).always_allowing(action.effect, action.actor)
             await log.write(lambda state: commands.approve(state, id, as_person(by)), actor=name)
             team.places.allow_always(patterns)
         return [pattern.text for pattern in patterns]
@@ -77,7 +85,7 @@ class Sandboxing(ProjectBase):
     async def runner_ticket(self, *, by: By = PERSON) -> str:
         """What `brabo runner` joins with: once, within ten minutes, and this project only."""
         name, log = developer(by), await self._open(must_exist=False)
-        runners.require_runner_mode(self._places(log).settings.sandbox)
+        self._require_runner_mode(log)
         ticket = f"{log.project}.{secrets.token_urlsafe(32)}"
         await log.record(runners.issue(ticket, name, time.time()), actor=name)
         return ticket
@@ -92,10 +100,11 @@ class Sandboxing(ProjectBase):
     async def terminal(self, columns: int = 80, rows: int = 24, *, by: By = PERSON) -> AsyncIterator["Terminal"]:
         """A shell on the runner's machine, for the person whose runner it is. Its opening and its end are logged."""
         name, log = as_person(by).require(Access.DEVELOPER), await self._open(must_exist=False)
-        runners.require_runner_mode(self._places(log).settings.sandbox)
+        self._require_runner_mode(log)
         link, joined = self._team(log).machine.link, log.state.runners.joined
-        assert link
-        if joined and joined.person != name:
+        if not (link and joined):
+            raise InfraError("runner_offline", "No runner is connected; start `brabo runner` with --terminal.")
+        if joined.person != name:
             raise Refusal(
                 "forbidden", f"The runner is on the machine of {joined.person}, who alone may open its shell."
             )
@@ -107,3 +116,14 @@ class Sandboxing(ProjectBase):
             with anyio.CancelScope(shield=True):
                 await terminal.close()
                 await log.record(runners.TerminalClosed(), actor=name)
+
+    def _policy(self, log: ProjectLog) -> "Policy":
+        """Of a runner that is connected to another process, only the log tells whether it has a sandbox."""
+        team, joined = self._team(log), log.state.runners.joined
+        policy = team.effects.policy()
+        return evolve(policy, sandboxed=joined.sandboxed) if joined and not team.machine.reachable else policy
+
+    def _require_runner_mode(self, log: ProjectLog) -> None:
+        """Once it has a repository, the project stays where that is, whatever this process's setting."""
+        run = log.state.run
+        runners.require_runner_mode(run.sandbox if run and log.state.trunk else self._places(log).settings.sandbox)

@@ -82,8 +82,9 @@ async def propose_container_start(image: str, rationale: Prose, at: Context[Seat
 async def container_start_via_runner(at: Context[Seat]) -> str:
     """Start the sandbox on the person's own machine, on the Architect's image, if the project has a runner."""
     _check_mode(at.value, via_runner=True)
-    await at.value.apply(lambda state: [] if state.site.running else [state.site.want(state.architecture.image)])
-    return "Recorded. The runner starts it."
+    if not at.value.team.state.site.wanted:
+        raise Refusal("sandbox_stopped", "The person has stopped the sandbox, and only they start it again.")
+    return "The runner starts it once your part is complete."
 
 
 def _check_mode(seat: Seat, *, via_runner: bool) -> None:

@@ -28,7 +28,6 @@ class SandboxView:
 
 def sandbox(state: ProjectState) -> SandboxView:
     site, decision, instructions = state.site, state.architecture.image, state.infra.instructions
-    serving = instructions and site.app and site.app.outcome == "running"
     return SandboxView(
         state.run.sandbox if state.run else "",
         site.state,
@@ -36,6 +35,6 @@ def sandbox(state: ProjectState) -> SandboxView:
         decision,
         site.drift(decision),
         site.app,
-        [each.url for each in instructions.run.urls] if instructions and serving else [],
+        [each.url for each in instructions.run.urls] if instructions and site.serves else [],
         state.runners.joined,
     )

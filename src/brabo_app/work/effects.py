@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 
 import anyio
 from attrs import evolve, frozen
@@ -11,9 +12,12 @@ from brabo_app.loop.spec import Paused
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
-from brabo_core.policy.actions import ActionDecided, ActionProposed, ActionSettled, Effect
+from brabo_core.policy.actions import ActionDecided, ActionKind, ActionProposed, ActionSettled, Effect, Judgement
 from brabo_core.policy.judge import Policy
 from brabo_core.text import shorten
+
+MAY_RUN_UNSANDBOXED = ContextVar("may_run_unsandboxed", default=False)
+"""True only inside a command's action that was judged with no sandbox. A runner may be swapped after a judgement."""
 
 
 class Denied(Refusal):
@@ -28,14 +32,7 @@ class Effects:
     """Asked each time, so that a change to permissions.json holds from the next effect on."""
 
     def proposal(self, state: ProjectState, key: str, effect: Effect, agent: str = "") -> list[Event]:
-        judgement, id = self.policy().judge(effect, agent), state.actions.next_id
-        if judgement.verdict == "ask":
-            return [ActionProposed(id, key, effect, judgement)]
-        allowed = judgement.verdict == "allow"
-        return [
-            ActionProposed(id, key, effect, judgement),
-            ActionDecided(id, allowed, "policy", "" if allowed else judgement.reason),
-        ]
+        return _proposal(state, key, effect, self.policy().judge(effect, agent))
 
     def approved_by(self, by: str, state: ProjectState, key: str, effect: Effect) -> list[Event]:
         """An effect that always asks, proposed by the very person who would be asked."""
@@ -59,24 +56,28 @@ class Effects:
         Asking again with the same key finds the earlier proposal. Its approval holds only for that very effect,
         and only while the policy judges it the same. `detail` is worked out only if a person will read it.
         """
-        judgement = self.policy().judge(effect, actor)
+        judgement = (policy := self.policy()).judge(effect, actor)
         if detail and judgement.verdict == "ask":
             effect = evolve(effect, detail=await detail())
 
         def propose(state: ProjectState) -> Sequence[Event]:
             if (earlier := state.actions.by_key(key)) is None:
-                return self.proposal(state, key, effect, actor)
+                return _proposal(state, key, effect, judgement)
             denied = earlier.decision and not earlier.decision.approved
             if denied or (earlier.effect, earlier.proposal.judgement) == (effect, judgement):
                 return []
             return [
                 ActionSettled(earlier.id, "failed", "It, or the policy, changed first."),
-                *self.proposal(state, key, effect, actor),
+                *_proposal(state, key, effect, judgement),
             ]
 
         await self.log.write(propose, thread, actor)
         async with self.decided(key):
-            yield
+            before = MAY_RUN_UNSANDBOXED.set(effect.kind is ActionKind.TERMINAL and not policy.sandboxed)
+            try:
+                yield
+            finally:
+                MAY_RUN_UNSANDBOXED.reset(before)
 
     @asynccontextmanager
     async def decided(self, key: str) -> AsyncIterator[None]:
@@ -102,3 +103,10 @@ class Effects:
             if settled:
                 with anyio.CancelScope(shield=True):
                     await self.log.record(settled)
+
+
+def _proposal(state: ProjectState, key: str, effect: Effect, judgement: Judgement) -> list[Event]:
+    proposed, allowed = ActionProposed(state.actions.next_id, key, effect, judgement), judgement.verdict == "allow"
+    if judgement.verdict == "ask":
+        return [proposed]
+    return [proposed, ActionDecided(proposed.id, allowed, "policy", "" if allowed else judgement.reason)]

@@ -39,8 +39,13 @@ class Machine:
 
     @property
     def broker(self) -> Broker | None:
-        """None where the person has chosen to run commands with no sandbox."""
-        return None if self.link and not (self.link.info and self.link.info.sandboxed) else self._broker
+        """None where the person has chosen to run commands with no sandbox. A runner that is away has not."""
+        return None if self.link and self.link.info and not self.link.info.sandboxed else self._broker
+
+    @property
+    def reachable(self) -> bool:
+        """A runner is connected to one process, and no other can use it."""
+        return not self.link or self.link.info is not None
 
     async def make_folder(self, path: Path) -> None:
         if self.link:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
-from attrs import define, field
+from attrs import frozen
 
 from brabo_app.container import Container
 from brabo_app.log.project import ProjectLog
@@ -14,29 +14,23 @@ from brabo_core.errors import Refusal
 from brabo_core.ports.git import Remote
 from brabo_core.ports.remote import RunnerInfo
 from brabo_core.ports.store import Store
-from brabo_core.sandbox.runners import RunnerJoined, RunnerLeft, TicketIssued
+from brabo_core.sandbox.runners import RunnerJoined, RunnerLeft
 
 
-@define
+@frozen
 class Doorman:
     store: Callable[[], Store]
     catch_up: Callable[[ProjectLog], Awaitable[None]]
     """Does what had to wait for the runner."""
-    _admitted: dict[str, str] = field(factory=dict)
-    """By project: whose ticket was last spent."""
 
     async def admit(self, project: str, ticket: str) -> str:
         following = f"{project}.{secrets.token_urlsafe(32)}"
-        *_, issued = await (await self._log(project)).write(
-            lambda state: state.runners.admit(ticket, following, time.time())
-        )
-        assert isinstance(issued, TicketIssued)
-        self._admitted[project] = issued.person
+        await (await self._log(project)).write(lambda state: state.runners.admit(ticket, following, time.time()))
         return following
 
     async def on_join(self, project: str, info: RunnerInfo) -> None:
-        person = self._admitted[project]
         log = await self._log(project)
+        person = log.state.runners.find(info.ticket, time.time()).person
         await log.record(
             RunnerJoined(person, info.folder, tuple(sorted(info.capabilities)), info.sandboxed), actor=person
         )

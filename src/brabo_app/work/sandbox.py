@@ -1,6 +1,7 @@
 """Where a project's commands run: in a sandbox, or with the runner that the person chose instead."""
 
 import re
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -9,10 +10,12 @@ import anyio
 from attrs import define, evolve
 
 from brabo_app.log.project import ProjectLog
+from brabo_app.work.effects import MAY_RUN_UNSANDBOXED
 from brabo_app.work.machine import Machine
 from brabo_app.work.places import Places
 from brabo_core.errors import InfraError
-from brabo_core.ports.broker import Broker, Network, SandboxSpec
+from brabo_core.flow.due import WorkKind
+from brabo_core.ports.broker import Broker, Network, SandboxSpec, Service
 from brabo_core.ports.runner import Command, CommandResult
 from brabo_core.ports.store import Busy
 from brabo_core.sandbox.lifecycle import OrphansRemoved, SandboxStarted
@@ -20,6 +23,8 @@ from brabo_core.sandbox.lifecycle import OrphansRemoved, SandboxStarted
 Shell = Callable[[str, float], Awaitable[CommandResult]]
 """Runs a script, with a timeout, in one folder."""
 
+_JOBS = {"app": WorkKind.APP, "trial": WorkKind.SANDBOX}
+_INSTANCE = re.compile(r"(?:dev|qa)-(T\d+)(?:-trunk)?|app|trial")
 _PROBE = """
 for tool in python3 node cargo ruby; do
     version=$($tool --version 2>/dev/null | grep -oE '[0-9]+[.][0-9]+' | head -n 1)
@@ -62,16 +67,18 @@ class Sandbox:
         self, name: str, folder: Path, *, services: bool = False, network: Network | None = None
     ) -> AsyncIterator[Shell]:
         """The sandbox for one job, holding its folder and no other's. It starts at need, and is always removed."""
-        broker, name, started = self.broker, f"{self.places.project}-{name}", None
+        name, started = f"{self.places.project}-{name}", None
 
         async def run(script: str, timeout: float) -> CommandResult:
             nonlocal started
-            spec, instructions = self.spec(name, folder), self.log.state.infra.instructions
+            broker, spec = self.broker, self.spec(name, folder)
+            if not (broker or MAY_RUN_UNSANDBOXED.get()):
+                raise InfraError("no_sandbox", "There is no sandbox, and the command was not judged for that.")
             if broker and spec != started:  # again if the person has changed the network; never because it died
-                declared = instructions.run.qa_services if instructions and services else ()
+                started = None
                 await broker.remove(name)  # one that a crash left holds the folder that was there before
                 try:
-                    given = declared if broker.capabilities.services else ()
+                    given = self.services if services else ()
                     await broker.start(evolve(spec, services=given, network=network or spec.network))
                 except BaseException:
                     await _remove(broker, name)
@@ -82,24 +89,34 @@ class Sandbox:
         try:
             yield run
         finally:
-            if broker and started:
-                await _remove(broker, name)
+            if started and self.broker:
+                await _remove(self.broker, name)
+
+    @property
+    def services(self) -> tuple[Service, ...]:
+        """Those that Infra has declared, if they can be started here."""
+        instructions, broker = self.log.state.infra.instructions, self.broker
+        return instructions.run.qa_services if instructions and broker and broker.capabilities.services else ()
 
     async def remove_all(self) -> None:
-        if broker := self.broker:
-            for name in [*await self._jobs(broker), f"{self.places.project}-app"]:
+        """What a runner that is away still has is left to the next sweep."""
+        if (broker := self.broker) and self.machine.reachable:
+            for name in await self._instances(broker):
                 await broker.remove(name)
 
     async def sweep(self) -> None:
-        """Remove the instances of jobs that nobody is doing."""
-        if not (broker := self.broker):
+        """Remove the instances of jobs that nobody is doing. One that resists is left for the next sweep."""
+        broker, instances, removed = self.broker, {}, []
+        if not broker:
             return
-        removed = []
-        for name, task in (await self._jobs(broker)).items():
-            with suppress(Busy):
-                async with self.log.store.hold(f"{self.log.project}/{task}", wait=False):
-                    await broker.remove(name)
-                    removed.append(name)
+        with suppress(InfraError):
+            instances = await self._instances(broker)
+        for name, job in instances.items():
+            with suppress(Busy, InfraError):
+                async with self.log.store.hold(f"{self.log.project}/{job}", wait=False):
+                    if job != WorkKind.APP or not (await self.log.refresh()).site.serves:
+                        await broker.remove(name)
+                        removed.append(name)
         await self.log.record(*([OrphansRemoved(tuple(removed))] if removed else []))
 
     def command(self, script: str, folder: Path, timeout: float) -> Command:
@@ -117,15 +134,18 @@ class Sandbox:
         if sandbox and broker:
             text += " There is no network." if sandbox.network is Network.NONE else " The network is available."
         if services := ", ".join(each.name for each in (instructions.run.qa_services if instructions else ())):
-            has = broker and broker.capabilities.services
-            text += f" {services} run on localhost only for QA." if has else f" {services} cannot be started here."
+            text += (
+                f" {services} run on localhost only for QA."
+                if self.services
+                else f" {services} cannot be started here."
+            )
         return f"{text} A command is killed after {self.places.settings.command_timeout:g} s."
 
-    async def _jobs(self, broker: Broker) -> dict[str, str]:
-        """The instances that exist, each with its task."""
+    async def _instances(self, broker: Broker) -> dict[str, str]:
+        """Those that exist, each with the lock that its job holds."""
         names = await broker.names(prefix := f"{self.places.project}-")
-        found = (re.fullmatch(r"(?:dev|qa)-(T\d+)(?:-trunk)?", name.removeprefix(prefix)) for name in names)
-        return {prefix + each[0]: each[1] for each in found if each}
+        found = (_INSTANCE.fullmatch(name.removeprefix(prefix)) for name in names)
+        return {prefix + each[0]: each[1] or _JOBS[each[0]] for each in found if each}
 
     def _running(self) -> SandboxStarted:
         site = self.log.state.site
@@ -136,15 +156,18 @@ class Sandbox:
     async def _toolchains(self) -> str:
         """A fixed script, in an empty folder that no agent has written to."""
         if self._tools is None:
-            broker, name, folder = self.broker, f"{self.places.project}-probe", self.places.work / "probe"
+            broker, folder = self.broker, self.places.work / "probe"
+            name = f"{self.places.project}-probe-{secrets.token_hex(4)}"  # agents may ask at the same moment
             await self.machine.make_folder(folder)
-            if broker:
-                await broker.start(
-                    evolve(self.spec(name, folder, SandboxStarted("", 0, Network.NONE)), folders=(folder,))
-                )
-            self._tools = ", ".join(
-                (await self._run(broker, name, Command(_PROBE, folder, folder))).output.splitlines()
-            )
+            try:
+                if broker:
+                    spec = self.spec(name, folder, SandboxStarted("", 0, Network.NONE))
+                    await broker.start(evolve(spec, folders=(folder,)))
+                found = await self._run(broker, name, Command(_PROBE, folder, folder))
+            finally:
+                if broker:
+                    await _remove(broker, name)
+            self._tools = ", ".join(found.output.splitlines())
         return self._tools
 
     async def _run(self, broker: Broker | None, name: str, command: Command) -> CommandResult:

@@ -24,7 +24,7 @@ _PINNED_IMAGE = re.compile(r"[a-z0-9][\w./:-]*(:(?!latest$)\w[\w.-]*|@sha256:[0-
 _LEAST, _MOST = Resources(0.1, 64, 16), Resources(8, 16_384, 4096)
 _DOWNLOADS = re.compile(
     r"(?i)(?<![\w-])(?:node(?:\.?js)?|npm|pnpm|yarn|typescript|python3?|pip|elixir|mix|go|golang|rust|cargo|ruby|java"
-    r"|kotlin|maven|gradle|php|composer|dotnet|\.net)(?![\w-])"
+    r"|kotlin|maven|gradle|php|composer|dotnet|(?:asp)?\.net)(?![\w-])"
 )
 _NO_DEPENDENCIES = re.compile(
     r"(?i)\b(?:(?:no|zero|without)[ -](?:external |third-party )?dependenc(?:ies|y)|dependency-free"

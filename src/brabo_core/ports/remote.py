@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, MutableMapping
 from pathlib import Path
 from typing import Any, Protocol
 
-from attrs import frozen
+from attrs import field, frozen
 
 from brabo_core.ports.broker import Broker, BrokerCapabilities
 from brabo_core.ports.files import Files
@@ -29,6 +29,8 @@ class RunnerInfo:
     broker: BrokerCapabilities | None
     """None when its person chose to run commands with no sandbox."""
     remote_git_host: bool = False
+    ticket: str = field(default="", repr=False, eq=False)
+    """The one that `Admit` returned for this connection, which tells whose it is."""
 
     @property
     def sandboxed(self) -> bool:

@@ -6,8 +6,10 @@ from attrs import define, evolve, field
 
 from brabo_core.errors import Refusal
 from brabo_core.events import Event, Stamp, logged
+from brabo_core.flow.events import RunStarted
 from brabo_core.planning.architecture import ProjectImage
 from brabo_core.ports.broker import Network, Resources
+from brabo_core.sandbox.runners import RUNNER, RunnerJoined, RunnerLeft
 
 APP_RESTART_DELAY = 20.0
 
@@ -17,12 +19,15 @@ class SandboxStarted(Event):
     type: ClassVar = "sandbox.started"
     image: str
     image_version: int
+    """The latest decision that it has been held against, which is not always the one that it has."""
     network: Network
     refused: bool = False
     """The person has said no to the network, so it is not asked for again."""
     resources: Resources = field(factory=Resources)
     runs_app: bool = False
     """Its broker can keep an app running."""
+    unconfined: bool = False
+    """The person runs commands with no sandbox, so none of this binds them."""
 
 
 @logged
@@ -50,9 +55,12 @@ class AppRestarted(Event):
 
     type: ClassVar = "app.restart"
     outcome: Literal[
-        "running", "no_app", "unsupported", "no_network", "denied", "setup_failed", "app_exited", "no_sandbox"
-    ]
+        "running", "no_app", "unsupported", "no_network", "denied", "setup_failed", "app_exited", "no_sandbox",
+        "start_failed",
+    ]  # fmt: skip
     exit_code: int | None = None
+    changes: int = 0
+    """`Site.app_changes` when it began."""
 
 
 @define
@@ -64,29 +72,59 @@ class Site:
     state: Literal["none", "running", "stopped", "removed"] = "none"
     wanted: bool = True
     stops: int = 0
+    """How often commands have lost their place. Each time ends the jobs that run them."""
+    place: str = ""
     app_due_at: float = 0
+    app_changes: int = 0
     app: AppRestarted | None = None
 
     def apply(self, event: Event, stamp: Stamp) -> None:
         match event:
             case SandboxStarted():
+                if self.app and self.sandbox and self.sandbox.network != event.network:
+                    self._outdate_app(stamp.at)
                 self.sandbox, self.state, self.wanted = event, "running", True
             case SandboxStopped():
+                if self.app:
+                    self._outdate_app(stamp.at)
                 self.state, self.wanted, self.app = "removed" if event.removed else "stopped", False, None
                 self.stops += 1
             case SandboxWanted():
                 self.wanted = True
             case AppRestarted():
-                self.app_due_at, self.app = 0, event
+                self.app = event if self.running else None
+                if event.changes >= self.app_changes:  # else the folder moved again while it was starting
+                    self.app_due_at = 0
+            case RunStarted() if event.sandbox != RUNNER:
+                self._move(event.sandbox, stamp.at)
+            case RunnerJoined():
+                self._move(f"{RUNNER}, {'with' if event.sandboxed else 'without'} a sandbox", stamp.at)
+            case RunnerLeft():
+                self.stops += 1
 
     @property
     def running(self) -> bool:
         return self.state == "running"
 
+    @property
+    def serves(self) -> bool:
+        return bool(self.app and self.app.outcome == "running")
+
     def folder_moved(self, at: float) -> None:
         """Merges in a burst make one restart."""
-        if self.sandbox and not self.app_due_at:
-            self.app_due_at = at + APP_RESTART_DELAY * self.sandbox.runs_app
+        if self.sandbox:
+            self._outdate_app(at + APP_RESTART_DELAY * self.sandbox.runs_app)
+
+    def _outdate_app(self, due_at: float) -> None:
+        self.app_due_at, self.app_changes = min(self.app_due_at or due_at, due_at), self.app_changes + 1
+
+    def _move(self, place: str, at: float) -> None:
+        """In another place it must start again, where the image and the network may be new questions."""
+        if self.running and self.place not in ("", place):
+            self.state = "stopped"
+            if self.app:
+                self._outdate_app(at)
+        self.place = place
 
     def needs_starting(self, decision: ProjectImage | None) -> bool:
         if not (decision and self.wanted):
@@ -105,7 +143,7 @@ class Site:
 
     def drift(self, decision: ProjectImage | None) -> list[str]:
         """By content and not by version, since electing the same image makes a new version."""
-        if not (decision and self.sandbox) or self.state == "removed":
+        if not (decision and self.sandbox) or self.state == "removed" or self.sandbox.unconfined:
             return []
         kept = ("image", "network", "resources") if not self.sandbox.refused else ("image", "resources")
         return [name for name in kept if getattr(self.sandbox, name) != getattr(decision, name)]
@@ -125,6 +163,8 @@ class Site:
     def set_network(self, granted: bool) -> SandboxStarted:
         if not (self.running and self.sandbox):
             raise Refusal("no_sandbox", "The sandbox is not running; you will be asked if it needs the network.")
+        if self.sandbox.unconfined:
+            raise Refusal("no_sandbox", "Commands run with no sandbox, so they have this machine's network.")
         return evolve(self.sandbox, network=Network.EGRESS if granted else Network.NONE, refused=not granted)
 
 

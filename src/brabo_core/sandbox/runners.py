@@ -78,10 +78,14 @@ class Runners:
 
     def admit(self, ticket: str, next_ticket: str, now: float) -> list[Event]:
         """Spend a ticket, and issue the one with which the runner comes back after a lost connection."""
+        issued = self.find(ticket, now)
+        return [TicketSpent(issued.digest), issue(next_ticket, issued.person, now, RETURN_TICKET_SECONDS)]
+
+    def find(self, ticket: str, now: float) -> TicketIssued:
         issued = self.tickets.get(_digest(ticket))
         if not issued or issued.expires <= now:
             raise Refusal("invalid_ticket", "The ticket is spent, expired or not this project's; ask for a new one.")
-        return [TicketSpent(issued.digest), issue(next_ticket, issued.person, now, RETURN_TICKET_SECONDS)]
+        return issued
 
 
 def issue(ticket: str, person: str, now: float, seconds: float = TICKET_SECONDS) -> TicketIssued:
