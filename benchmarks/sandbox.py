@@ -1,7 +1,8 @@
-"""Time one command in each sandbox: what the broker adds to a bare bwrap, and a Docker exec.
+"""Time one command in each sandbox: what Brabo adds to a bare bwrap, and a Docker exec.
 
 python benchmarks/sandbox.py [IMAGE]
 
+"Governed" is a developer's command in full: judged, logged twice on SQLite, and run in its job's instance.
 Docker is timed only if an image is named, at DOCKER_HOST.
 """
 
@@ -18,8 +19,11 @@ import anyio
 
 from brabo_adapters.brokers.bubblewrap import BubblewrapBroker
 from brabo_adapters.brokers.docker import DockerBroker
+from brabo_app import Brabo
+from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.ports.broker import Network, SandboxSpec
 from brabo_core.ports.runner import Command
+from brabo_core.sandbox.lifecycle import SandboxStarted
 
 REPETITIONS = 100
 BARE = "bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL --ro-bind / / --proc /proc --dev /dev"
@@ -50,6 +54,22 @@ async def sandbox(broker, image, label):
             await broker.remove(spec.name)
 
 
+@asynccontextmanager
+async def governed():
+    async def run():
+        async with team.effects.perform("command", Effect(ActionKind.TERMINAL, "true")):
+            assert (await shell("true", 10)).exit_code == 0
+
+    with tempfile.TemporaryDirectory() as name:
+        async with Brabo(home=Path(name, "home"), sandbox="bubblewrap") as brabo:
+            project = brabo.project(Path(name, "app"))
+            team = project._team(await project._open(must_exist=False))
+            await team.log.record(SandboxStarted("", 1, Network.NONE))
+            async with team.sandbox.instance("dev-T1", team.places.work / "tree") as shell:
+                print(f"{'governed, first command':28}{await milliseconds(run):7.1f} ms")
+                yield run
+
+
 async def compare(actions):
     """In turns, so that a busy moment costs each the same."""
     rounds = [[await milliseconds(action) for action in actions.values()] for _ in range(REPETITIONS)]
@@ -61,9 +81,11 @@ async def compare(actions):
 
 
 async def main(image=None):
-    async with sandbox(BubblewrapBroker(), "", "bubblewrap") as run:
-        alone, brokered = await compare({"bare bwrap": bare, "bubblewrap, a command": run})
-    print(f"{'added by Brabo':28}{brokered - alone:7.1f} ms")
+    async with sandbox(BubblewrapBroker(), "", "bubblewrap") as run, governed() as in_full:
+        actions = {"bare bwrap": bare, "bubblewrap, a command": run, "governed, a command": in_full}
+        alone, brokered, whole = await compare(actions)
+    print(f"{'added by the broker':28}{brokered - alone:7.1f} ms")
+    print(f"{'added by Brabo in all':28}{whole - alone:7.1f} ms")
     if image:
         async with sandbox(DockerBroker(), image, "Docker") as run:
             await compare({"Docker, a command": run})

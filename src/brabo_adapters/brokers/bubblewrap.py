@@ -184,8 +184,7 @@ async def _bubblewrap(view: HostView, network: Network, command: Command, writab
             env={},
             timeout=command.timeout,
             pass_fds=[writer],
-            # The first process of the namespace, which dies only after all the others.
-            other_sessions=lambda: [status()["child-pid"]] if "child-pid" in status() else [],
+            init=lambda: status().get("child-pid"),
         )
         # bwrap reports an exit code only for a command that it did start.
         if result.exit_code is not None and "exit-code" not in status():

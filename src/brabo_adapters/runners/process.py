@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
@@ -73,11 +73,12 @@ async def run_process(
     env: Mapping[str, str],
     timeout: float,
     pass_fds: Sequence[int] = (),
-    other_sessions: Callable[[], Collection[int]] = tuple,
+    init: Callable[[], int | None] = lambda: None,
 ) -> CommandResult:
     """Run in a new session, with no terminal to prompt on, and leave nothing of that session alive.
 
-    `other_sessions` is asked once the process has ended, for sessions that it opened and that end with it.
+    `init` is asked once the process has ended, for the first process of a namespace that holds all the others. That
+    one dies last, so the machine's processes need not be searched.
     """
     output = Output()
     # With a pipe of asyncio's own, waiting for the process would also wait for whoever inherited the pipe.
@@ -106,7 +107,9 @@ async def run_process(
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
                 await process.wait()
-                await _end_sessions({process.pid, *other_sessions()})
+                first = init()
+                while _kill(first) if first else _kill_session(process.pid):
+                    await anyio.sleep(0.001)
         output.add(reader.read(_READ_BYTES) or b"")
     # A death by signal is reported as a shell reports it.
     return CommandResult(128 - code if code is not None and code < 0 else code, output.text())
@@ -118,20 +121,19 @@ async def _collect(reader: FileIO, output: Output) -> None:
         output.add(reader.read(_READ_BYTES) or b"")
 
 
-async def _end_sessions(sessions: Collection[int]) -> None:
-    """Reach the children that left the process group, as those of `timeout` and `set -m` do."""
-    while _kill_members(sessions):
-        await anyio.sleep(0.001)
-
-
-def _kill_members(sessions: Collection[int]) -> bool:
-    """Whether any was still alive. Only Linux lists its processes in /proc."""
+def _kill_session(session: int) -> bool:
+    """Reach the children that left the process group, as those of `timeout` and `set -m` do. Only Linux lists them."""
     alive = False
     with suppress(FileNotFoundError):
         for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):  # noqa: PTH208 (Path objects are slow)
             with suppress(OSError):
-                if pid in sessions or os.getsid(pid) in sessions:
-                    os.kill(pid, signal.SIGKILL)
-                    state = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2]
-                    alive |= not state.startswith(b"Z")
+                alive |= os.getsid(pid) == session and _kill(pid)
     return alive
+
+
+def _kill(pid: int) -> bool:
+    """Whether it was still alive."""
+    with suppress(OSError):
+        os.kill(pid, signal.SIGKILL)
+        return not Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].startswith(b"Z")
+    return False

@@ -29,6 +29,8 @@ _DOWNLOADS = re.compile(
 _NO_DEPENDENCIES = re.compile(
     r"(?i)\b(?:(?:no|zero|without)[ -](?:external |third-party )?dependenc(?:ies|y)|dependency-free"
     r"|(?:standard library|stdlib) only|(?:sem|nenhuma) depend[eê]ncias?)\b"
+    # "Python standard library: sqlite3", and not "the standard library and Flask".
+    r"|^[\w. +]{0,24}?[ ,(]+(?<!and )(?<!with )(?:standard library|stdlib|biblioteca padr[aã]o)\s*(?:[:)]|\.?$)"
 )
 
 
@@ -153,7 +155,7 @@ class Architecture:
             if (term := _DOWNLOADS.search(module.stack)) and not _NO_DEPENDENCIES.search(module.stack):
                 why = f"{module.name} ({shorten(module.stack, 80)}) uses {term[0]}, which downloads its dependencies"
                 how = 'Choose egress; or, if it has none, say "no dependencies" in its stack in the module map.'
-                raise Refusal("network_needed", f"With network none nothing can be installed, and {why}. {how}")
+                raise Refusal("network_needed", f"Nothing was recorded: the network is none, and {why}. {how}")
         if len(rationale.strip()) < MIN_RATIONALE_CHARACTERS:
             raise Refusal("invalid_image", f"Give a rationale of at least {MIN_RATIONALE_CHARACTERS} characters.")
         version = (self.image.version if self.image else 0) + 1

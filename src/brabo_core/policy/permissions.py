@@ -114,7 +114,7 @@ def _pattern(text: object) -> Pattern:
     if not found or found[1] not in list(ActionKind):
         raise _Wrong(f"{text!r} is not Kind(pattern), where Kind is one of {', '.join(ActionKind)}", text)
     try:
-        kind, words = ActionKind(found[1]), tuple(shlex.split(found[2]))
+        kind, words = ActionKind(found[1]), _split(found[2])
     except ValueError as error:
         raise _Wrong(f"{text!r} cannot be split into words ({error})", text) from None
     if kind is ActionKind.TERMINAL and words[-1:] != (_END,) and any("*" in word[:-1] for word in words):
@@ -122,6 +122,13 @@ def _pattern(text: object) -> Pattern:
     if kind is ActionKind.TERMINAL and words[-1:] != (_END,) and _OPERATORS.intersection(words):
         raise _Wrong(f"{text!r} would match nothing, since each command of a chain is judged alone; name one", text)
     return Pattern(found[0], kind, tuple(map(_path_pattern, words)) if kind is ActionKind.WRITE_FILE else words)
+
+
+def _split(text: str) -> tuple[str, ...]:
+    """As a shell does, and at the no-break space of a pattern that was copied from a page."""
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = lexer.whitespace + "\xa0", True, ""
+    return tuple(lexer)
 
 
 def _path_pattern(word: str) -> str:

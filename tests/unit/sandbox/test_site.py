@@ -69,7 +69,14 @@ def decide(network, *stacks):
 
 @pytest.mark.rule("RN-906")
 @pytest.mark.parametrize(
-    ("stack", "term"), [("Node.js with Express", "Node.js"), ("python 3.12", "python"), ("ASP.NET Core", "ASP.NET")]
+    ("stack", "term"),
+    [
+        ("Node.js with Express", "Node.js"),
+        ("python 3.12", "python"),
+        ("Python, Flask and stdlib", "Python"),
+        ("Python stdlib and Flask", "Python"),
+        ("ASP.NET Core", "ASP.NET"),
+    ],
 )
 def test_network_none_is_refused_for_a_stack_that_downloads(stack, term):
     with pytest.raises(Refusal, match=rf"m1 \({stack}\) uses {term},.*egress"):
@@ -79,7 +86,13 @@ def test_network_none_is_refused_for_a_stack_that_downloads(stack, term):
 
 @pytest.mark.rule("RN-906")
 @pytest.mark.parametrize(
-    "stacks", [(), ("Django templates in a mixer",), ("Node.js puro, sem dependências", "zero-dependency Rust")]
+    "stacks",
+    [
+        (),
+        ("Python 3.11 standard library: WSGI, sqlite3", "Go (stdlib)"),
+        ("Django templates in a mixer",),
+        ("Node.js puro, sem dependências", "zero-dependency Rust"),
+    ],
 )
 def test_network_none_is_kept_for_a_stack_that_does_not(stacks):
     assert decide(Network.NONE, *stacks).network is Network.NONE

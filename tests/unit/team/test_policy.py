@@ -70,6 +70,10 @@ def test_a_rule_does_not_catch_what_only_looks_like_its_command(command):
     assert verdict(command, deny=["Terminal(git commit)"]) == "allow"
 
 
+def test_a_pattern_copied_with_a_no_break_space_still_holds():
+    assert verdict("git commit", deny=["Terminal(git\xa0commit)"]) == "deny"
+
+
 def test_what_a_wrapper_hides_behind_too_many_words_asks():
     assert verdict("env " + "A=1 " * 70 + "git commit", deny=["Terminal(git commit)"]) == "ask"
 
