@@ -67,6 +67,7 @@ class CarefulTeam(Team):
         super().__init__(scratch)
         self.tasks = {"T1": "core", "T2": "api"}
         self.settings.setdefault("sandbox", "bubblewrap")
+        self.server._server.handle_error = lambda *_: None  # a killed client leaves half a request
 
     def _respond(self, request):
         self.server.requests.clear()  # nobody reads them, and a benchmark makes thousands

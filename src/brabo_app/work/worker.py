@@ -94,7 +94,8 @@ class Worker:
 
     @asynccontextmanager
     async def _opened(self, name: str) -> AsyncIterator[_Project]:
-        project = self._projects[name] = self._projects.pop(name, None) or _Project(ProjectLog(self._store, name))
+        project = self._projects.pop(name) if name in self._projects else _Project(ProjectLog(self._store, name))
+        self._projects[name] = project
         project.jobs += 1
         try:
             yield project
