@@ -1,9 +1,13 @@
 """From a claim to an open pull request."""
 
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import anyio
+
+from brabo_app.concurrency import first_failure
 from brabo_app.roles import render
 from brabo_app.roles import task_briefings as briefings
 from brabo_app.work.commits import block, commit_work, preserve, publish_branch
@@ -13,10 +17,11 @@ from brabo_app.work.suite import set_up
 from brabo_app.work.team import Team
 from brabo_app.work.turns import Prompt, take_turn
 from brabo_core.delivery import blocks
+from brabo_core.delivery.dependencies import REPORT_FOLDER
 from brabo_core.delivery.events import PullRequestOpened, TaskBlocked, TaskBriefed, WorkPreserved, WorkReported
 from brabo_core.delivery.execution import CLOSED
 from brabo_core.delivery.tasks import Task
-from brabo_core.errors import InfraError, Origin
+from brabo_core.errors import InfraError, Origin, Refusal
 from brabo_core.flow.due import due_claims
 from brabo_core.flow.threads import developer_thread
 from brabo_core.planning.ids import listed
@@ -33,13 +38,20 @@ async def claim(team: Team, _: str) -> None:
 
 async def develop(team: Team, id: str) -> None:
     task = team.state.tasks[id]
+    if team.state.run and team.state.run.no_model_developer:
+        await _develop_with_no_model(team, task, await _worktree(team, task))
+        return
+    with first_failure():
+        async with anyio.create_task_group() as meanwhile:
+            meanwhile.start_soon(team.sandbox.describe)  # a run's first call is slow, and the turn needs it
+            worktree = await _worktree(team, task)
+    await _develop(team, task, worktree)
+
+
+async def _worktree(team: Team, task: Task) -> Worktree:
     if not task.briefed:
         await team.sync_trunk()
-    worktree = await team.repository.work_on(task.developer, task.branch)
-    if team.state.run and team.state.run.no_model_developer:
-        await _develop_with_no_model(team, task, worktree)
-    else:
-        await _develop(team, task, worktree)
+    return await team.repository.work_on(task.developer, task.branch)
 
 
 async def _develop(team: Team, task: Task, worktree: Worktree) -> None:
@@ -110,6 +122,8 @@ async def _develop_with_no_model(team: Team, task: Task, worktree: Worktree) -> 
 async def _briefing(team: Team, task: Task, worktree: Worktree) -> Prompt:
     first = not team.state.thread(developer_thread(task)).started
     files = await team.files.list(worktree.path) if first else ()
+    with suppress(Refusal):  # some runners do not make their report's folder
+        await team.files.write(worktree.path, f"{REPORT_FOLDER}/.gitignore", b"*\n")
     setup = await _set_up(team, task, worktree.path)
     parts = [
         briefings.assignment(task, team.state, files, setup) if first else "",
@@ -131,5 +145,7 @@ async def _set_up(team: Team, task: Task, folder: Path) -> str:
         return error.message  # the work was sent back, perhaps for this very dependency
     if run is None or run.exit_code == 0:
         return "Setup has been run here; run it again if you change the dependencies." if run else ""
-    output = keep_head_and_tail(run.output.strip(), _SETUP_OUTPUT_CHARACTERS)
-    return f"Setup fails here for now. It must pass in a clean checkout of your work. It printed:\n{output}"
+    fails = "Setup fails here for now. It must pass in a clean checkout of your work."
+    if task.first_of_module and task.round == 1 and not task.direct:
+        return f"{fails} Run it once you have written the files that it needs."
+    return f"{fails} It printed:\n{keep_head_and_tail(run.output.strip(), _SETUP_OUTPUT_CHARACTERS)}"

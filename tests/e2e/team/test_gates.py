@@ -210,3 +210,11 @@ async def test_what_an_install_leaves_is_kept_out_of_the_commit(team):
     team.says["dev T1"] = work(passing_test("T1"), installed)
     await team.finish()
     assert git(team.folder, "ls-files") == "test_t1.py"
+
+
+async def test_the_developer_can_run_the_test_command_as_it_stands_and_is_spared_a_certain_failures_output(team):
+    team.setup, team.tests = "test -e test_t1.py || ! seq 777", f"touch .brabo-qa/junit.xml && {team.tests}"
+    team.says["dev T1"] = work(passing_test("T1"), shell(team.tests))
+    assert waiting(await team.run()) == [("merge", "T1")]
+    assert team.told("dev T1", "tool")[1].startswith("Exit 0.")
+    assert "Setup fails here for now" in team.told("dev T1")[0] and "776" not in team.told("dev T1")[0]
