@@ -164,6 +164,9 @@ class HttpChat:
             return reader.finish(self._reconciles)
         except OverBudget:
             return reader.abandon(body, self._reconciles)
+        except ProviderError as error:
+            error.received = reader.size + reader.text.size + reader.reasoning.size
+            raise
 
 
 def _as_declared(dialect: Dialect, vendor: Vendor) -> Dialect:

@@ -54,7 +54,8 @@ class Asker:
         try:
             reply = await prefix.chat.reply(prefix.messages, *listeners)
         except BaseException as error:
-            streamed, refused = self._text + self._reasoning, isinstance(error, BraboError)
+            streamed = max(self._text + self._reasoning, error.received if isinstance(error, ProviderError) else 0)
+            refused = isinstance(error, BraboError)
             usage = Usage() if refused and not streamed else _estimate(prefix, streamed)
             code = error.code if isinstance(error, BraboError) else "interrupted"
             span.record(failed := prefix.model.metered(usage, purpose, error=code))

@@ -51,8 +51,8 @@ class Model:
 
     def metered(self, usage: Usage, purpose: str, reply: Reply | None = None, *, error: str = "") -> ModelCalled:
         """The provider's own cost wins, zero included. With no price the cost stays unknown, never free."""
-        rates = None
+        rates, listed = None, self.price.cost(usage) if self.price else None
         if usage.cost_micros is None and self.price:
-            rates, usage = self.price.at(usage.input_tokens), evolve(usage, cost_micros=self.price.cost(usage))
+            rates, usage, listed = self.price.at(usage.input_tokens), evolve(usage, cost_micros=listed), None
         served = reply.model if reply and reply.model != self.id else ""
-        return ModelCalled(self.name, usage, rates, purpose, error, reply.generation if reply else "", served)
+        return ModelCalled(self.name, usage, rates, purpose, error, reply.generation if reply else "", served, listed)

@@ -110,6 +110,8 @@ class ProviderError(InfraError):
         self.detail = shorten(detail or message, MAX_DIAGNOSIS_CHARACTERS)
         self.transient = code in _TRANSIENT if transient is None else transient
         self.retry_after = retry_after
+        self.received = 0
+        """The characters of the reply that had arrived, tool arguments included. They were paid for."""
 
 
 _TRANSIENT = frozenset({Code.RATE_LIMIT, Code.TIMEOUT, Code.CONNECTION, Code.UPSTREAM})

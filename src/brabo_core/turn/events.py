@@ -78,6 +78,8 @@ class ModelCalled(Event):
     generation: str = ""
     served: str = ""
     """The model that answered, when the server names another than the one asked for."""
+    catalogue_micros: int | None = None
+    """What the catalogue would have charged, when the provider gave the cost."""
 
 
 @logged

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import anyio
 import pytest
-from support.agent import KEY, Status, agent_at, calling, events, failure, faulty, text
+from support.agent import KEY, Status, Stream, agent_at, calling, events, failure, faulty, text
 
 from brabo_app import Agent, Attachment, Code, Origin, Price, TurnFailed
 from brabo_app.testing import ModelServer, ScriptedModel
@@ -176,3 +176,18 @@ async def test_an_attachment_that_the_provider_cannot_take_is_named_and_does_not
         assert (failed.origin, failed.code, server.requests) == (Origin.POLICY, Code.UNSUPPORTED_ATTACHMENT, [])
         assert "a.zip is application/zip" in failed.message and "image/png" in failed.message
         assert (await agent.run("without it", session="s")).text == "done"
+
+
+async def test_a_stream_that_dies_in_its_tool_arguments_is_not_free():
+    async with faulty(Stream(calling("look", '{"a": "' + "x" * 4000).deltas, "die"), text("Done.")) as (agent, _):
+        await agent.run("Go.", session="s")
+        failed, _ = await events(agent, "s", ModelCalled)
+    assert failed.error and failed.usage.estimated and failed.usage.output_tokens >= 1000
+
+
+async def test_the_catalogues_cost_is_kept_beside_the_providers():
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "cost": 0.5}
+    async with faulty(text("Done.", usage=usage), model="openrouter:m", price=Price.usd(1, 2)) as (agent, _):
+        await agent.run("Go.", session="s")
+        (called,) = await events(agent, "s", ModelCalled)
+    assert (called.usage.cost_micros, called.catalogue_micros) == (500_000, 120)
