@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 import anyio
 import httpx
-from commands import SENTENCE, build
+from projects import SENTENCE, build
 
 from brabo_app import Brabo
 from brabo_app.log.project import ProjectLog

@@ -73,7 +73,7 @@ def pull_requests(views: Sequence[PullRequestView]) -> str:
         tests = shorten(each.tests.summary, 40) if each.tests else ""
         return [f"#{each.number}", each.id, state, each.commit[:10], shorten(each.title, 60), tests, each.url]
 
-    return table([row(each) for each in views]) or "There is no such pull request."
+    return table([row(each) for each in views]) or "No pull request is open."
 
 
 def backlog(view: BacklogView) -> str:

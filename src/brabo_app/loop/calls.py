@@ -13,6 +13,7 @@ from brabo_app.tools.tool import Context, Sourced, Tool, ToolOutput
 from brabo_app.tools.values import as_text
 from brabo_core.errors import BraboError, InfraError, Origin, Refusal
 from brabo_core.events import Event
+from brabo_core.ports.store import StoreError
 from brabo_core.text import shorten
 from brabo_core.turn.arguments import ArgumentError
 from brabo_core.turn.events import Outcome, ToolAnswered, TurnPaused
@@ -81,9 +82,17 @@ class CallRunner:
                 output = await self._invoke(tool, call, turn)
             except (Paused, Stopped) as stop:
                 return stop
+            except StoreError:
+                raise  # the effect may have happened, and a model that was told of a failure would repeat it
             except BraboError as error:
                 origin = Origin.MODEL if isinstance(error, ArgumentError) else error.origin
-                output = ToolOutput(error.message, Outcome.FAILED)
+                # Most dialects cannot mark a result as failed, and a refusal's reason may read like advice.
+                refused = (
+                    "Not recorded. "
+                    if tool.records and isinstance(error, Refusal) and origin is not Origin.MODEL
+                    else ""
+                )
+                output = ToolOutput(refused + error.message, Outcome.FAILED)
             except (Exception, asyncio.CancelledError) as error:
                 if isinstance(error, asyncio.CancelledError) and is_being_cancelled():
                     raise  # otherwise the tool only awaited something that someone else had cancelled

@@ -65,7 +65,7 @@ class Watching(ProjectBase):
 
         log = await self._open(must_exist=session is None)
         session = session or log.state.session_id
-        begun = agent_thread(session, agent) in log.state.threads
+        begun = agent_thread(session, agent) in log.state.threads or (session in log.state.tasks and agent == "dev")
         if not (begun or (session == log.state.session_id and agent in self._wiring.roles)):
             named = f"{shorten(agent, 40)!r} in {shorten(session, 40)!r}"
             raise Refusal("unknown_conversation", f"There is no conversation with {named}.")

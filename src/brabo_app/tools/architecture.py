@@ -125,6 +125,8 @@ async def _tell_dev_lead(seat: Seat, what: str) -> None:
 
 
 def _recorded(at: Context[Seat]) -> str:
+    if (turn := at.value.transcript.turn) and len(turn.unanswered) > 1:  # its next call may record the rest
+        return "Recorded."
     owed = owed_by("architect", at.value.team.state)
     return f"Recorded. Not recorded yet: {'; '.join(owed)}." if owed else "Recorded. Your part is complete."
 

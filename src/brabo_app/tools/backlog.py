@@ -9,7 +9,9 @@ from brabo_app.tools.tool import Context, Sourced, Tool
 from brabo_app.views.metrics import metrics
 from brabo_app.work.searching import warn_of_duplicate
 from brabo_app.work.seat import Seat
+from brabo_core.events import Event
 from brabo_core.flow import backlog_commands, handoffs
+from brabo_core.flow.state import ProjectState
 from brabo_core.planning.backlog import Story
 from brabo_core.turn.prose import NO_TEXT, Prose
 
@@ -31,7 +33,12 @@ async def retire_business_rule(
     rule_id: str, reason: Prose, at: Context[Seat], replaced_by: str = "", question_id: str = ""
 ) -> str:
     """Retire a rule, citing its replacement or an answered question. Its stories switch to the replacement."""
-    await at.value.create(lambda state: backlog_commands.retire_rule(state, rule_id, reason, replaced_by, question_id))
+
+    def retire(state: ProjectState) -> list[Event]:
+        retired = backlog_commands.retire_rule(state, rule_id, reason, replaced_by, question_id)
+        return [retired, *backlog_commands.superseding(state, retired)]
+
+    await at.value.apply(retire)
     return "Retired."
 
 
@@ -94,7 +101,7 @@ async def complete_story(
     definition_of_done: tuple[Prose, ...] = (),
     question_id: str = "",
 ) -> str:
-    """Replace the lists that you send. A ready story needs the id of an answered question."""
+    """Replace the lists that you send. For a ready story, question_id cites an answer or a newly asked-for rule."""
     lists = {
         "requirements": requirements,
         "definition_of_ready": definition_of_ready,

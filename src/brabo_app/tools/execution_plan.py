@@ -67,7 +67,7 @@ async def assess_implementability(story_id: str, implementable: bool, reasons: P
     await at.value.create(
         lambda state: Assessment(state.backlog.story(story_id).id, implementable, checked_text(reasons, "reasons"))
     )
-    return "Recorded."
+    return "Recorded. AppSec works on it alongside you, so the plan need not wait."
 
 
 async def ask_architect(request: Prose, at: Context[Seat]) -> str:

@@ -39,7 +39,7 @@ async def declare_open_question(
 
 
 async def ask_structured_questions(questions: list[_Choice], at: Context[Seat]) -> str:
-    """Ask up to ten questions that each have a few possible answers."""
+    """Ask up to ten questions that each have a few possible answers. Each option must make sense alone."""
     drafts = [
         Question("", each.question, at.value.agent, "", each.suggestion, tuple(each.options)) for each in questions
     ]

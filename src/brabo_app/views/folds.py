@@ -1,6 +1,7 @@
 """A view's own fold over a few kinds of event, caught up when it is asked for and never refolded."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -9,6 +10,7 @@ from brabo_app.log import checkpoints
 from brabo_app.log.entries import LogEntry
 from brabo_app.log.project import CHECKPOINT_EVERY, ProjectLog
 from brabo_core.events import Event
+from brabo_core.ports.store import StoreError
 
 Folded = dict[Any, Any]
 """Plain containers and the core's classes, which is all that a checkpoint may hold."""
@@ -41,6 +43,7 @@ class ViewFold:
                     self._position = entry.position
                 self._position = max(self._position, head)
             if self._position - self._saved >= CHECKPOINT_EVERY:
-                await store.save_checkpoint(self._key, checkpoints.save(self._folded, self._position))
+                with suppress(StoreError):  # a full or read-only store can still be read
+                    await store.save_checkpoint(self._key, checkpoints.save(self._folded, self._position))
                 self._saved = self._position
         return self._folded

@@ -18,6 +18,7 @@ from brabo_core.flow.stages import IN_THEIR_TURN, Standing, next_agent, open_off
 from brabo_core.flow.state import ProjectState
 from brabo_core.flow.threads import ThreadState, appsec_thread, developer_thread
 from brabo_core.planning.proposals import ProposalStatus
+from brabo_core.policy.actions import ActionKind
 from brabo_core.turn.events import Ending
 
 _GO_ON = ("run",)
@@ -46,6 +47,8 @@ class Waiting:
     """What the person can type after `brabo`."""
     suggestion: str = ""
     commit: str = ""
+    action: ActionKind | None = None
+    """An approval's kind."""
 
 
 def inbox(state: ProjectState) -> list[Waiting]:
@@ -128,7 +131,9 @@ def _approvals(state: ProjectState) -> Iterator[Waiting]:
         who = " for ".join(filter(None, [action.actor, effect.task]))
         title = effect.summary or f"Run a command ({who})? It asks because {action.proposal.judgement.reason}."
         detail = "\n".join(filter(None, ["" if effect.summary else effect.target, effect.detail]))
-        yield Waiting(WaitingKind.APPROVAL, id, title, detail, (f"approve {id}", f'deny {id} "REASON"'))
+        yield Waiting(
+            WaitingKind.APPROVAL, id, title, detail, (f"approve {id}", f'deny {id} "REASON"'), action=effect.kind
+        )
 
 
 def _proposals(state: ProjectState) -> Iterator[Waiting]:
@@ -147,7 +152,7 @@ def _tasks(state: ProjectState) -> Iterator[Waiting]:
         if task.awaits_merge:
             yield _merge(task)
         elif task.blocked:
-            if task.blocked.resume_at:
+            if task.blocked.resume_at or task.blocked.code == Code.INSUFFICIENT_CREDIT:  # rearming takes that up
                 continue
             title = f"{task.title} is blocked (origin {task.blocked.origin})."
             yield Waiting(WaitingKind.BLOCKED, id, title, task.blocked.reason, (f'unblock {id} "NOTE"', f"cancel {id}"))

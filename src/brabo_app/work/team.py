@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import anyio
 from attrs import field, frozen
@@ -13,8 +13,6 @@ from brabo_app.container import Container
 from brabo_app.log.project import ProjectLog
 from brabo_app.loop.pool import ModelPool
 from brabo_app.registry import split_model
-from brabo_app.roles.role import Role
-from brabo_app.roles.templates import Templates
 from brabo_app.settings import Settings
 from brabo_app.wiring import Wiring
 from brabo_app.work.effects import Effects
@@ -38,6 +36,10 @@ from brabo_core.ports.scanner import AddedLine, Finding, Scanner
 from brabo_core.ports.search import Embedder, Index
 from brabo_core.turn.language import language_of_lines
 
+if TYPE_CHECKING:
+    from brabo_app.roles.role import Role
+    from brabo_app.roles.templates import Templates
+
 OnAgentText = Callable[[str, str], Any]
 
 
@@ -48,40 +50,49 @@ class Team:
     effects: Effects
     sandbox: Sandbox
     machine: Machine
-    scanner: Callable[[str], Scanner]
-    read_report: ReportReader
-    models: ModelPool
-    index: Callable[[], Index]
-    embedder: Callable[[], Embedder | None]
-    roles: Mapping[str, Role]
-    templates: Templates
+    _wiring: Wiring
     listeners: Sequence[OnAgentText] = ()
     reservations: Reservations = field(factory=Reservations)
     title_vectors: dict[str, Sequence[float]] = field(factory=dict)
+    _scanners: dict[str, Scanner] = field(factory=dict)
 
     @classmethod
     def wire(cls, wiring: Wiring, log: ProjectLog, places: Places, listeners: Sequence[OnAgentText] = ()) -> Self:
-        container = wiring.container
-        machine, parse = Machine.wire(container, places), container.shell_parser()
+        """The rest is built when first used, so that a command which needs little starts quickly."""
+        machine = Machine.wire(wiring.container, places)
 
         def policy() -> Policy:
+            parse = wiring.container.shell_parser()
             return Policy(places.read_permissions(), parse, bool(machine.broker), machine.host.remote)
 
-        return cls(
-            log,
-            places,
-            Effects(log, policy),
-            Sandbox(log, places, machine),
-            machine,
-            functools.cache(container.scanner),
-            container.report_reader(),
-            model_pool(container, places.settings),
-            container.index,
-            container.embedder,
-            wiring.roles,
-            wiring.templates,
-            listeners,
-        )
+        return cls(log, places, Effects(log, policy), Sandbox(log, places, machine), machine, wiring, listeners)
+
+    @functools.cached_property
+    def models(self) -> ModelPool:
+        return model_pool(self._wiring.container, self.settings)
+
+    @property
+    def roles(self) -> "Mapping[str, Role]":
+        return self._wiring.roles
+
+    @property
+    def templates(self) -> "Templates":
+        return self._wiring.templates
+
+    @property
+    def read_report(self) -> ReportReader:
+        return self._wiring.container.report_reader()
+
+    def index(self) -> Index:
+        return self._wiring.container.index()
+
+    def embedder(self) -> Embedder | None:
+        return self._wiring.container.embedder()
+
+    def scanner(self, name: str) -> Scanner:
+        if name not in self._scanners:
+            self._scanners[name] = self._wiring.container.scanner(name)
+        return self._scanners[name]
 
     @property
     def repository(self) -> Repository:
@@ -112,7 +123,7 @@ class Team:
     def conversing(self) -> list[str]:
         return [name for name, role in self.roles.items() if not role.must_finish_with]
 
-    def role(self, agent: str) -> Role:
+    def role(self, agent: str) -> "Role":
         if (name := role_name(agent)) not in self.roles:
             raise Refusal("unknown_role", f"{agent} is a role that a host added; pass it in roles= to go on.")
         return self.roles[name]

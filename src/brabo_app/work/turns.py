@@ -21,7 +21,9 @@ from brabo_core.policy.budgets import Spender
 from brabo_core.text import keep_head_and_tail
 from brabo_core.turn.diary import Diary, diary_of
 from brabo_core.turn.endings import TurnRules, begin, carry_on
+from brabo_core.turn.events import TurnPaused
 from brabo_core.turn.language import language_note
+from brabo_core.turn.results import behind_approval
 from brabo_core.turn.transcript import Transcript, Turn
 
 MAX_CONVENTIONS_CHARACTERS = 16_000
@@ -103,9 +105,12 @@ def _opening(seat: Seat, prompt: Prompt | None, transcript: Transcript) -> list[
     if turn and turn.paused and not prompt:
         return carry_on(turn)
     # Whatever the last turn had been allowed and never settled may have happened, and is not allowed again.
-    actions = seat.team.state.actions.open.values()
-    unsettled = [ActionSettled(action.id, "unknown") for action in actions if action.thread == seat.thread]
+    actions = [action for action in seat.team.state.actions.open.values() if action.thread == seat.thread]
+    unsettled = [ActionSettled(action.id, "unknown") for action in actions]
     if turn and not prompt:
+        if turn.unanswered and (asked := next((each for each in actions if each.decision is None), None)):
+            waiting, *siblings = turn.unanswered  # a crash came between the question and the pause
+            return [*behind_approval(waiting, siblings), TurnPaused(waiting.id, asked.id)]
         return [*unsettled, *carry_on(turn)]
     text, delivered = prompt() if prompt else ("", ())
-    return [*unsettled, *begin(transcript, text, pinned=transcript.turn is None), *delivered]
+    return [*unsettled, *begin(transcript, text, pinned=transcript.turn is None, overrule=True), *delivered]

@@ -134,7 +134,8 @@ def unblock(task: Task, note: str = "") -> list[Event]:
     if not task.blocked:
         raise Refusal("not_blocked", f"{task.id} is not blocked: it is {_state_of(task)}.")
     note = note.strip() and checked_text(note, "note")
-    request = f"The task was blocked: {task.blocked.reason}\nThe person has unblocked it. {note}"
+    unheard = "" if task.briefed or task.reported else task.request
+    request = f"{unheard}\n\nThe task was blocked: {task.blocked.reason}\nThe person has unblocked it. {note}"
     decided = (
         [Decision(f"On unblocking {task.id} {task.title}", note, affects=(task.id,), by_person=True)] if note else []
     )

@@ -12,6 +12,7 @@ from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.backlog import RuleRetired, Story, StoryArchived, StoryUpdated
 from brabo_core.planning.ids import checked_text, find, listed, new_title
+from brabo_core.planning.questions import Decision
 
 
 def update_story(state: ProjectState, id: str, question: str = "", **changes: Any) -> list[Event]:
@@ -76,13 +77,34 @@ def retire_rule(state: ProjectState, id: str, reason: str, replaced_by: str = ""
     return RuleRetired(rule.id, checked_text(reason, "reason"), replaced_by, question)
 
 
+def superseding(state: ProjectState, retired: RuleRetired) -> list[Event]:
+    """Decisions outrank rules for developers, so the one that the old rule came from must not have the last word."""
+    if not state.plan:
+        return []
+    old, new = state.backlog.rules[retired.rule], state.backlog.rules.get(retired.replaced_by)
+    instead = f"{new.id} holds instead: {new.description}" if new else f"Nothing replaces it. {retired.reason}"
+    affects = (*filter(None, [retired.replaced_by]), *(story.id for story in state.backlog.citing(old.id)))
+    by_person = retired.replaced_by in state.asked_for
+    return [
+        Decision(
+            f"{old.id} {old.title} is retired, with any decision behind it",
+            instead,
+            affects=affects,
+            by_person=by_person,
+        )
+    ]
+
+
 def _unlocking_question(state: ProjectState, story: Story, question: str) -> str:
-    """The person has approved a ready story, so only their answer lets it change. It is never inferred."""
+    """The person has approved a ready story, so only their answer, or a rule that they ask for, lets it change."""
+    if (cited := question.strip().upper()) in state.asked_for and cited in state.backlog.rules:
+        return cited
     if question:
         return state.questions.find_answered(question).id
     if story.ready:
         answered = [id for id in state.questions.answers if story.id in state.questions.asked[id].affects]
-        hint = f"Answered about it: {listed(answered)}." if answered else "Ask the person first."
+        answered += [id for id in state.backlog.rules if id in state.asked_for]
+        hint = f"Answered about it, or asked for since: {listed(answered)}." if answered else "Ask the person first."
         raise Refusal(
             "story_not_draft", f"{story.id} is ready: cite the id of an answered question to change it. {hint}"
         )

@@ -19,6 +19,7 @@ from brabo_core.knowledge.learning import ANAMNESIS, PSYCHOLOGIST
 from brabo_core.policy.actions import ActionKind
 
 MAX_PARALLEL_THREAT_MODELS = 4
+_DECIDE_WHAT = ("creative", "po")
 _STARTING = (ActionKind.NETWORK, ActionKind.CONTAINER_START)
 
 
@@ -111,7 +112,15 @@ def due_claims(state: ProjectState) -> list[TaskClaimed]:
     # Its developer must see the security requirements that QA will hold it to.
     modelling = [story for story in awaited_threat_models(state) if not state.thread(appsec_thread(story)).stuck]
     modules, limit = state.architecture.modules, state.parallelism.developers
-    return claims(state.tasks, order, modules, modelling, state.execution.tripped, limit)
+    doubted = [id for asker in _DECIDE_WHAT for question in state.questions.open(asker) for id in question.affects]
+    claimed = claims(state.tasks, order, modules, [*modelling, *doubted], state.execution.tripped, limit)
+    return [] if claimed and _requirements_are_changing(state) else claimed
+
+
+def _requirements_are_changing(state: ProjectState) -> bool:
+    """A story cannot be corrected once its task has started, so none starts until a change has reached the backlog."""
+    current = standings(state)
+    return "po" in current and (bool(state.uncovered) or Standing.DUE in map(current.get, _DECIDE_WHAT))
 
 
 def awaited_threat_models(state: ProjectState) -> list[str]:

@@ -7,6 +7,7 @@ from brabo_core.delivery.events import (
     TASK_EVENTS,
     TaskCancelled,
     TaskClaimed,
+    TaskCleared,
     TaskCreated,
     TaskEvent,
     TaskMerged,
@@ -36,8 +37,8 @@ from brabo_core.policy.budgets import Budgets, Spender
 from brabo_core.policy.ledger import LEDGER_EVENTS, Ledger
 from brabo_core.sandbox.lifecycle import SITE_EVENTS, SandboxWanted, Site
 from brabo_core.sandbox.runners import RUNNER, RUNNER_EVENTS, RunnerJoined, Runners
-from brabo_core.turn.events import THREAD_EVENTS, TURN_EVENTS, ModelCalled, TurnEnded
-from brabo_core.turn.mailbox import MessageQueued
+from brabo_core.turn.events import THREAD_EVENTS, TURN_EVENTS, Ending, ModelCalled, TurnEnded
+from brabo_core.turn.mailbox import MessageQueued, MessagesDelivered
 
 PIPELINE = ("creative", "po", "architect", "infra", "dev-lead")
 
@@ -104,6 +105,10 @@ class ProjectState:
     tasks: dict[str, Task] = field(factory=dict)
     under_way: dict[str, Task] = field(factory=dict)
     """Those between their claim and their clearing, which are few however many tasks there are."""
+    spoken_to: set[str] = field(factory=set)
+    """The conversations whose present turn has read a message from the person."""
+    asked_for: set[str] = field(factory=set)
+    """The rules that the person has asked for since a plan was approved."""
     taken_up: set[str] = field(factory=set)
     """The rules that a task has been started on, or dropped by the person."""
     actions: Actions = field(factory=Actions)
@@ -174,7 +179,14 @@ class ProjectState:
         if isinstance(event, ModelCalled):
             self._charge(event, stamp)
         elif isinstance(event, (*THREAD_EVENTS, events.TurnStopped)):
-            (thread := self.threads.setdefault(stamp.thread, ThreadState())).apply(event, stamp)
+            thread = self.threads.setdefault(stamp.thread, ThreadState())
+            if isinstance(event, MessagesDelivered) and any(
+                self.is_person(each.sender) for each in thread.mailbox.waiting
+            ):
+                self.spoken_to.add(stamp.thread)
+            elif isinstance(event, TurnEnded) and event.ending is Ending.ANSWERED:
+                self.spoken_to.discard(stamp.thread)
+            thread.apply(event, stamp)
             if isinstance(event, TurnEnded) and self.session and subject_of(stamp.thread) == self.session.id:
                 self.session.agent_spoke_at = 0 if self.session.planned else stamp.at
             elif isinstance(event, MessageQueued):
@@ -215,6 +227,8 @@ class ProjectState:
             self.under_way[task.id] = task
         else:
             self.under_way.pop(task.id, None)
+        if isinstance(event, TaskCleared):  # its conversations are over, and would only slow each opening
+            self.threads = {name: each for name, each in self.threads.items() if subject_of(name) != task.id}
         self.execution.follow(event, task)
         if isinstance(event, TaskClaimed | TaskCancelled) and (story := self.backlog.stories.get(task.story)):
             self.taken_up.update(story.rules)
@@ -243,6 +257,8 @@ class ProjectState:
             case RunnerJoined():  # whatever failed for the lack of it is due again, the folder's advance too
                 self.failures = [each for each in self.failures if not each.code.startswith("runner_")]
                 self.folder_refusal = None
+            case BusinessRule() if self.plan and stamp.thread in self.spoken_to:
+                self.asked_for.add(event.id)
             case events.ConsultationOpened():
                 self.consultations[stamp.session] = event.agent
             case RunStarted():

@@ -8,7 +8,7 @@ from attrs import frozen
 MILLION = 1_000_000
 
 
-@frozen
+@frozen(slots=False)  # thousands are loaded from a checkpoint, which is faster with a plain dict
 class Usage:
     """Token counts of one call or of many. The last three are parts of the totals; None means unreported."""
 

@@ -66,7 +66,8 @@ def checked_title(title: str) -> str:
 def slug(title: str, limit: int = 48) -> str:
     """From a closed alphabet, so that a model's title is safe in a branch's or a file's name. It may be empty."""
     plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
-    return "-".join(re.findall(r"[a-z0-9]+", plain))[:limit].rstrip("-")
+    whole = "-".join(re.findall(r"[a-z0-9]+", plain))
+    return whole if len(whole) <= limit else whole[: limit + 1].rpartition("-")[0] or whole[:limit]
 
 
 def new_title(title: str, existing: Iterable[Titled], noun: str) -> str:

@@ -62,7 +62,7 @@ class Estimate:
     ask_at: float
 
 
-@frozen
+@frozen(slots=False)  # thousands are loaded from a checkpoint, which is faster with a plain dict
 class SpendRow:
     spender: Spender
     model: str

@@ -32,11 +32,15 @@ def begin(
     attachments: tuple[Attachment, ...] = (),
     *,
     pinned: bool = False,
+    overrule: bool = False,
 ) -> list[Event]:
-    """Open a turn on what waits in the mailbox and `text`; with neither, on where the last turn stopped."""
+    """Open a turn on what waits in the mailbox and `text`; with neither, on where the last turn stopped.
+
+    With `overrule`, a turn that waits for an approval is ended too, and its call is not run.
+    """
     events: list[Event] = []
     if turn := transcript.open_turn:
-        if turn.paused:
+        if turn.paused and not overrule:
             raise Refusal("awaiting_approval", "The turn waits for an approval: decide it and resume first.")
         events += [*abandoned(turn), TurnEnded(Ending.INTERRUPTED)]
     delivered, prompt, queued = transcript.mailbox.deliver(*([text] if text else []))

@@ -53,7 +53,8 @@ async def test_a_draft_is_corrected_or_archived_by_the_po_or_the_person_and_noth
     results = await team.tools_say(
         "po", call("update_story", story_id="S2", title="Back"), task("S3", "More"), call("read_backlog")
     )
-    assert results[0] == refused.value.message and "archived" in results[1] and "Copy" not in results[2]
+    assert results[0] == f"Not recorded. {refused.value.message}"
+    assert "archived" in results[1] and "Copy" not in results[2]
 
     team.says["architect"] = [Say(*team.architecture())]
     assert [task.id for task in (await team.finish()).tasks] == ["T1"], "their tasks leave the plan too"
@@ -255,3 +256,24 @@ async def test_no_text_of_a_model_is_without_a_cap(team):
         "at most 8,000 characters"
         in (await team.tools_say("architect", call("create_module_map", modules=[module])))[0]
     )
+
+
+async def test_a_requirement_changed_halfway_reaches_the_next_task_before_it_starts(team):
+    team.tasks = {"T1": "core", "T2": "core"}
+    await team.run()
+    await team.project.merge("T1")
+    await team.tools_say(
+        "creative",
+        rule("Things are weighed", "By the gram."),
+        rule("Nothing is lost"),
+        call("retire_business_rule", rule_id="R1", reason="The person wants weights.", replaced_by="R2"),
+    )
+    corrected = call(
+        "complete_story", story_id="S1", rule_ids=["R2", "R3"], requirements=["It weighs"], question_id="R2"
+    )
+    team.says["po"] = [Say(corrected), Say("Corrected.")]
+    await team.run()
+
+    assert team.told("po", "tool")[-1] == "Corrected."
+    (told,) = team.told("dev T2")
+    assert "It weighs" in told and "R1 Things are counted is retired" in told and "By the gram" in told

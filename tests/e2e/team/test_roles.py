@@ -124,7 +124,14 @@ async def test_a_consultation_only_talks(team):
 
     reply = await team.project.consult("po", "What is there?")
     assert (reply.session, reply.text) == ("c1", "One story.")
-    assert team.tool_names("po") == {"read_backlog", "list_business_rules", "list_open_questions", "list_decisions"}
+    assert team.tool_names("po") == {
+        "read_backlog",
+        "list_business_rules",
+        "list_open_questions",
+        "list_decisions",
+        "rag_search",
+        "read_product_metrics",
+    }
     assert "There is no tool 'create_epic'" in team.told("po", "tool")[1]
     assert (await team.project.consult("po", "Sure?", session="c1")).text == "Still one."
     assert team.told("po") == ["What is there?", "Sure?"]
@@ -207,7 +214,7 @@ async def test_an_assessment_starts_appsec_in_parallel_once_for_a_story(team):
 
     assert not both_asking.broken, "AppSec works while the Dev Lead's turn goes on"
     assert len(team.requests("appsec")) == 1
-    assert team.tool_names("appsec") == {"emit_threat_model", "record_plan"}, "no terminal and no verdict"
+    assert team.tool_names("appsec") == {"emit_threat_model", "record_plan", "rag_search", "rag_feedback"}
     assert "STRIDE" in team.told("appsec", "system")[0]
     assert "S1 Count" in team.told("appsec")[0] and "core (Python," in team.told("appsec")[0]
 
