@@ -62,7 +62,7 @@ def status(view: Status, folder: str) -> str:
         *(["Due", f"{agent.name}: {agent.activity}"] for agent in view.agents),
         *(["Waiting", f"{item.id}: {shorten(item.title, 100)}"] for item in view.inbox),
     ]
-    step = "inbox" if view.inbox else "run" if view.outcome == "unfinished" else ""
+    step = "inbox" if view.inbox else "run" if view.outcome == "unfinished" or view.agents else ""
     parts = [table(head), table([task_row(task) for task in view.tasks]), step and f"Next: {typed(step, folder)}"]
     return "\n\n".join(filter(None, parts))
 

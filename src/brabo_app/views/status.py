@@ -10,6 +10,7 @@ from brabo_app.views.cost import Spend, total
 from brabo_app.views.inbox import Waiting, WaitingKind, inbox
 from brabo_app.work.places import Places
 from brabo_core.delivery.corrections import Gate
+from brabo_core.delivery.dependencies import REPORT_FOLDER
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.commands import is_done
 from brabo_core.flow.due import Work, WorkKind, due, next_wake
@@ -93,11 +94,19 @@ def status(state: ProjectState, places: Places) -> Status:
         [task_view(task) for task in state.tasks.values() if task.direct or task.story in state.backlog.stories],
         waiting,
         total(state.ledger.rows.values()),
-        f"{commands.setup}\n{commands.test}".strip() if (commands := state.execution.commands) else "",
+        _commands(state),
         str(places.permissions),
         state.session.closed,
         state.site.drift(state.architecture.image),
     )
+
+
+def _commands(state: ProjectState) -> str:
+    """As a person would run them: the report's folder is one that only Brabo's own runs have."""
+    if not (commands := state.execution.commands):
+        return ""
+    folder = f"mkdir -p {REPORT_FOLDER}" if REPORT_FOLDER in commands.test else ""
+    return "\n".join(filter(None, [commands.setup, folder, commands.test]))
 
 
 def task_view(task: Task) -> TaskView:
@@ -136,4 +145,5 @@ def _agents(state: ProjectState, work: Sequence[Work]) -> list[AgentView]:
         elif kind in _SYSTEM_WORK:
             views.append(AgentView("system", f"{_SYSTEM_WORK[kind]} {subject}".strip()))
     paused = (task for task in state.under_way.values() if task.blocked and task.blocked.resume_at)
+    views += [AgentView(kind, "analysing") for kind, _ in work if kind in (WorkKind.PSYCHOLOGIST, WorkKind.ANAMNESIS)]
     return [*views, *(AgentView(task.developer, f"waiting to resume {task.id}") for task in paused)]
