@@ -73,6 +73,9 @@ def _described(view: "SandboxView") -> str:
         limits = frozen.resources
         rows += [["Image", frozen.image], ["Network", frozen.network]]
         rows += [["Resources", f"{limits.cpus:g} CPUs, {limits.memory_mib} MiB, {limits.pids} processes"]]
+    elif view.decision:
+        asks = ", which is yours to grant" * (view.decision.network == "egress")
+        rows += [["Decided", f"{view.decision.image}, with network {view.decision.network}{asks}"]]
     if view.outdated and view.decision:
         differs = f"The decision ({view.decision.image}) differs in {' and '.join(view.outdated)}"
         rows += [["Outdated", f"{differs}; `brabo sandbox recreate` applies it."]]

@@ -47,6 +47,12 @@ class WorkflowsWritten(Event):
 
 @frozen
 class RunUrl:
+    """An address of the running product.
+
+    Attributes:
+        kind: api_docs is only the page /docs, which the developers serve.
+    """
+
     label: Prose
     url: str
     kind: Literal["web", "api_docs"]

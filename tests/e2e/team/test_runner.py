@@ -19,6 +19,7 @@ from brabo_app.demo import replies
 from brabo_app.testing import ModelServer, Say, call
 from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.sandbox import runners
+from brabo_core.sandbox.lifecycle import SandboxStopped
 
 pytestmark = pytest.mark.anyio
 
@@ -172,8 +173,23 @@ async def test_a_command_cut_by_a_lost_runner_is_not_sent_again_and_the_work_wai
         await host.site.waits_for("merge")
         assert (await team.project.merge("T1")).merged
     assert (host.laptop / "app/begun").read_text() == "once\n"
-    assert "connection was lost" in team.told("dev T1", "tool")[0]
+    (cut,) = [each for each in await team.events("action.settled") if each.outcome != "executed"]
+    assert cut.outcome == "failed" and "connection was lost" in cut.detail
     assert not await team.events("task.blocked")
+
+
+@pytest.mark.rule("RN-566")
+async def test_infra_is_sent_to_the_runners_tool_which_does_not_undo_the_persons_stop(team, host):
+    route = call("route_modules_to_infra", routes=[{"module": "core", "image": "python:3.13-slim"}], notes="None.")
+    team.says["architect"] = [Say(*team.architecture(), route)]
+    elect = call("propose_container_start", image="python:3.13-slim", rationale="It is newer.")
+    async with host.joined():
+        await team.plan_waits()
+        wrong, right = await team.tools_say("infra", elect, start := call("container_start_via_runner"))
+        assert "call container_start_via_runner instead" in wrong and "The runner starts it" in right
+        await (await team.project._open()).record(SandboxStopped())
+        assert "only they start it again" in (await team.tools_say("infra", start))[0]
+    assert len(await team.events("artifact.project_image")) == 1 and not await team.events("sandbox.wanted")
 
 
 @pytest.mark.rule("RN-1027")
