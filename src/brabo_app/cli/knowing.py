@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from brabo_app.cli.base import command, dir_option, json_option, open_brabo, say, say_json
+from brabo_core.knowledge.terms import asked, terms
 
 if TYPE_CHECKING:
     from brabo_app.views.insights import Insights
@@ -27,13 +28,14 @@ async def search(query: str, limit: int, folder: str, as_json: bool) -> None:
         return
     if found.degraded:
         say(f"Lexical only: {found.degraded}\n")
-    words = query.casefold().split()
+    wanted = asked(query).keys()
     for hit in found.hits:
-        lines = hit.text.splitlines() or [""]
-        best = max(range(len(lines)), key=lambda at: sum(word in lines[at].casefold() for word in words))
+        lines = [line.rstrip() for line in hit.text.split("\n")]  # as an editor counts them
+        best = max(range(len(lines)), key=lambda at: len(wanted & terms(lines[at])))
         start = max(best - 1, 0)
         shown = "\n".join(line[:200] for line in lines[start : start + _LINES_SHOWN]).rstrip()
-        say(f"{hit.path}:{hit.line + start}\n{textwrap.indent(shown, '    ')}\n")
+        path = hit.path.replace("\n", "\\n")
+        say(f"{path}:{hit.line + start}\n{textwrap.indent(shown, '    ')}\n")
     if not found.hits:
         say("Nothing was found.")
 
@@ -70,9 +72,9 @@ async def insights(
 
 
 @command
-@click.option("--opt-out", is_flag=True, help="And make none again, until this is run without it.")
+@click.option("--opt-out/--opt-in", default=None, help="And make none again, or allow it again. [default: as it was]")
 @dir_option
-async def forget_me(opt_out: bool, folder: str) -> None:
+async def forget_me(opt_out: bool | None, folder: str) -> None:
     """Erase your profile, and the hypotheses about you."""
     async with open_brabo() as brabo:
         await brabo.project(folder).erase_profile(opt_out=opt_out)

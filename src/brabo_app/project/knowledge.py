@@ -46,18 +46,21 @@ class Knowledge(ProjectBase):
         async with changing_learnt(log) as learnt:
             hypothesis = learnt.find(id, name)
             learnt.decide(hypothesis, accepted=accepted)
-            await log.record(
-                HypothesisDecided(hypothesis.id, accepted), actor=name if hypothesis.of_person else maintainer(by)
-            )
+            if not hypothesis.of_person:  # what someone makes of one about themselves is as private as it is
+                await log.record(HypothesisDecided(hypothesis.id, accepted), actor=maintainer(by))
 
-    async def erase_profile(self, *, opt_out: bool = False, by: By = PERSON) -> None:
-        """Really remove the caller's levels and the hypotheses about them. With `opt_out`, none is made again."""
+    async def erase_profile(self, *, opt_out: bool | None = None, by: By = PERSON) -> None:
+        """Really remove the caller's levels, and the hypotheses about them or drawn from what they did.
+
+        With `opt_out` true none is made again, and with false they may be. Left out, that choice stays as it was.
+        """
         from brabo_app.log.private import changing_learnt
 
         name, log = as_person(by).name, await self._open()
         async with changing_learnt(log) as learnt:
             learnt.erase(name)
-            await log.record(ProfileErased(opt_out), actor=name)
+            stays_out = name in log.state.learning.opted_out if opt_out is None else opt_out
+            await log.record(ProfileErased(stays_out), actor=name)
 
     async def roll_back_instructions(self, role: str, version: int, *, by: By = PERSON) -> None:
         """Put an earlier patch in force again, as a new version. Version 0 is no patch."""

@@ -2,9 +2,9 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from attrs import define
+from attrs import evolve, frozen
 
 from brabo_app.log.codec import to_plain
 from brabo_app.log.entries import LogEntry
@@ -35,25 +35,23 @@ _TELLING = (
 )  # fmt: skip
 
 
-@define
-class _Material:
+@frozen
+class _Reading:
     entries: list[LogEntry]
-    query: str
-    facts: str
+    until: int
+    erasures: Mapping[str, int]
 
 
 async def analyse_session(team: Team, _: str) -> None:
     if await _close_interrupted(team, PSYCHOLOGIST):
         return
-    state, session = team.state, team.state.session
-    assert session
-    entries = team.log.entries(after=0, types=_TELLING, follow=False)
-    own = [
-        entry async for entry in entries if entry.session == session.id and entry.actor not in state.learning.opted_out
-    ]
-    causes = [getattr(entry.event, "code", "") for entry in own]
+    session = team.state.session
+    if not session or (PSYCHOLOGIST, session.id) in team.state.learning.paid:
+        return
+    reading = await _read(team, 0, _TELLING, lambda entry: entry.session == session.id)
+    causes = [getattr(entry.event, "code", "") for entry in reading.entries]
     query = " ".join(dict.fromkeys([session.closed or "done", *filter(None, causes), "decision"])).replace("_", " ")
-    await _analyse(team, PSYCHOLOGIST, session.id, _Material(own, query, f"The roles: {', '.join(team.roles)}."))
+    await _analyse(team, PSYCHOLOGIST, session.id, reading, query, f"The roles: {', '.join(team.roles)}.")
 
 
 async def profile_person(team: Team, _: str) -> None:
@@ -61,18 +59,28 @@ async def profile_person(team: Team, _: str) -> None:
     if await _close_interrupted(team, ANAMNESIS):
         return
     learning = team.state.learning
-    person = learning.next_to_profile(time.time())
-    assert person
-    own: list[LogEntry] = []
+    if not (person := learning.next_to_profile(time.time())):  # they have erased it since this came due
+        return
     after = learning.paid.get((ANAMNESIS, person), 0)
-    async for entry in team.log.entries(after=after, types=(*_WRITINGS, ProfileErased.type), follow=False):
-        if entry.actor == person:  # what came before an erasure is never read again
-            own = [] if isinstance(entry.event, ProfileErased) else [*own[-MAX_ITEMS:], entry]
+    reading = await _read(team, after, _WRITINGS, lambda entry: entry.actor == person)
     known = {each.competency for each in (await load_learnt(team.log)).profiles.get(person, ())}
     allowed = catalogue(team.state.architecture.modules.values())
     query = " ".join(name for name in allowed if name not in known)
     facts = f"The catalogue: {', '.join(allowed)}.\nThe roles: {', '.join(team.roles)}.\n{_patches(team.state)}"
-    await _analyse(team, ANAMNESIS, person, _Material(own, query, facts.strip()))
+    await _analyse(team, ANAMNESIS, person, reading, query, facts.strip())
+
+
+async def _read(team: Team, after: int, types: Sequence[str], wanted: Callable[[LogEntry], bool]) -> _Reading:
+    """Without those who have opted out, and without what anyone did before their last erasure."""
+    learning, until = team.state.learning, team.log.journal.position
+    erasures, opted_out = dict(learning.erasures), set(learning.opted_out)
+    kept: list[LogEntry] = []
+    async for entry in team.log.entries(after=after, types=(*types, ProfileErased.type), follow=False):
+        if isinstance(entry.event, ProfileErased):
+            kept = [each for each in kept if each.actor != entry.actor]
+        elif entry.position <= until and entry.actor not in opted_out and wanted(entry):
+            kept.append(entry)
+    return _Reading(kept, until, erasures)
 
 
 async def _close_interrupted(team: Team, agent: str) -> bool:
@@ -82,18 +90,18 @@ async def _close_interrupted(team: Team, agent: str) -> bool:
     return bool(subject)
 
 
-async def _analyse(team: Team, agent: str, subject: str, material: _Material) -> None:
-    window = WindowPaid(agent, subject, team.log.journal.position)
-    remark, hits = await _hits(team, material.query)
-    shown = material.entries[len(hits) - MAX_ITEMS :]
-    omitted = len(material.entries) - len(shown)
+async def _analyse(team: Team, agent: str, subject: str, reading: _Reading, query: str, facts: str) -> None:
+    window = WindowPaid(agent, subject, reading.until)
+    remark, hits = await _hits(team, query)
+    shown = reading.entries[len(hits) - MAX_ITEMS :]
+    omitted = len(reading.entries) - len(shown)
     lines = [*([f"({omitted} earlier events are left out.)"] if omitted else []), *map(_line, shown)]
-    values = {"events": "\n".join(lines), "passages": "\n".join(filter(None, [remark, *hits])), "facts": material.facts}
+    values = {"events": "\n".join(lines), "passages": "\n".join(filter(None, [remark, *hits])), "facts": facts}
     text = filled(team.templates(f"{agent}-kickoff"), values)
-    study = Study(team, window, {entry.position: entry.actor for entry in shown})
-    turn = await run_turn(
-        study, turn_spec(team, agent, team.role(agent), study.session, study), lambda t: begin(t, text)
-    )
+    study = Study(team, window, {entry.position: entry.actor for entry in shown}, reading.erasures)
+    spec = turn_spec(team, agent, team.role(agent), study.session, study)
+    study.budget = spec.budget
+    turn = await run_turn(study, evolve(spec, budget=study), lambda transcript: begin(transcript, text))
     if turn.paused and not study.paid:
         raise Paused(turn.paused.action)
     failure = turn.ended.failure if turn.ended else None

@@ -17,7 +17,7 @@ _DAY = 24 * 3600
 
 @logged
 class WindowPaid(Event):
-    """Written with an analysis's first call to a model, so that not even a crash has it paid for again."""
+    """Written before an analysis's first call to a model, so that not even a crash has it paid for again."""
 
     type: ClassVar = "learning.window_paid"
     agent: str
@@ -79,6 +79,8 @@ class Learning:
     written: dict[str, int] = field(factory=dict)
     """By person: what they have written since their last round. An approval is no writing."""
     opted_out: set[str] = field(factory=set)
+    erasures: dict[str, int] = field(factory=dict)
+    """By person, how many. An analysis that began before one keeps nothing of them."""
     patches: dict[str, list[InstructionsPatched]] = field(factory=dict)
     denied: set[tuple[str, str]] = field(factory=set)
 
@@ -95,6 +97,7 @@ class Learning:
                 self.unfinished.pop(event.agent, None)
             case ProfileErased():
                 self.written.pop(stamp.actor, None)
+                self.erasures[stamp.actor] = self.erasures.get(stamp.actor, 0) + 1
                 self.opted_out = self.opted_out - {stamp.actor} | ({stamp.actor} if event.opted_out else set())
             case InstructionsPatched():
                 self.patches.setdefault(event.agent, []).append(event)

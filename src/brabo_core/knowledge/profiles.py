@@ -1,7 +1,7 @@
 """Hypotheses and proficiency. They may describe a person, so they are kept where they can be erased: not in the log."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal
 
 from attrs import define, evolve, field, frozen
@@ -49,6 +49,8 @@ class Hypothesis:
     evidence: tuple[int, ...]
     """Positions in the log."""
     status: Literal["proposed", "accepted", "dismissed"] = "proposed"
+    drawn_from: tuple[str, ...] = ()
+    """The people whose own events it cites. It may speak of them whatever it is about, so it is erased with them."""
 
 
 @frozen
@@ -74,11 +76,11 @@ class Learnt:
         self,
         session: str,
         drafts: Sequence[Draft],
-        shown: Collection[int],
+        shown: Mapping[int, str],
         roles: Collection[str],
         people: Collection[str],
     ) -> None:
-        """One that cites an event which it was not shown has the whole batch refused."""
+        """One that cites an event which it was not shown has the whole batch refused. `shown` has their actors."""
         for draft in counted(drafts, "hypotheses", most=_MAX_AT_ONCE):
             _check_evidence(draft.evidence, shown)
             if draft.about not in roles and draft.about not in people:
@@ -87,7 +89,12 @@ class Learnt:
         for draft, (statement, advice) in zip(drafts, texts, strict=True):
             self.numbered += 1
             about = (draft.about, draft.about in people)
-            self.hypotheses.append(Hypothesis(f"H{self.numbered}", session, *about, statement, advice, draft.evidence))
+            drawn_from = tuple(sorted({shown[number] for number in draft.evidence}.intersection(people)))
+            self.hypotheses.append(
+                Hypothesis(
+                    f"H{self.numbered}", session, *about, statement, advice, draft.evidence, drawn_from=drawn_from
+                )
+            )
 
     def profile(
         self, person: str, levels: Sequence[Proficiency], shown: Collection[int], allowed: Sequence[str]
@@ -119,7 +126,11 @@ class Learnt:
 
     def erase(self, person: str) -> None:
         self.profiles.pop(person, None)
-        self.hypotheses = [each for each in self.hypotheses if not (each.of_person and each.about == person)]
+        self.hypotheses = [
+            each
+            for each in self.hypotheses
+            if person not in each.drawn_from and (each.about, each.of_person) != (person, True)
+        ]
 
     def note_for(self, role: str, person: str) -> str:
         """What a person has accepted about this role and, if it talks to them, about themselves."""

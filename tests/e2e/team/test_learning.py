@@ -2,7 +2,9 @@
 
 import re
 
+import anyio
 import pytest
+from support import postgres
 from support.team import BRIEF, rejection
 
 from brabo_app import Person, Refusal
@@ -11,9 +13,11 @@ from brabo_app.testing import Say, call
 from brabo_app.work import analyses
 from brabo_core.events import Stamp
 from brabo_core.knowledge.learning import ANAMNESIS, Learning, WindowPaid
+from brabo_core.knowledge.profiles import Draft, Learnt
 
 pytestmark = pytest.mark.anyio
 
+postgres_url = postgres.postgres_url
 OTHER = Person("other", "maintainer")
 
 
@@ -95,7 +99,9 @@ async def test_hypotheses_need_real_evidence_are_paid_for_once_and_reach_agents_
     assert "Ocelot" not in str(await team.events()) and b"Ocelot person" in stored_bytes(team)
     await team.project.erase_profile()
     assert b"Ocelot person" not in stored_bytes(team)
-    assert [each.id for each in (await team.project.insights()).hypotheses] == ["H1", "H3"]
+    assert b"Ocelot" not in stored_bytes(team), "those about a role were drawn from the person's words"
+    assert b"Ocelot" not in b"".join([line async for line in team.project.export()])
+    assert [each.id for each in await team.events("learning.hypothesis_decided")] == ["H1", "H3"]
 
 
 @pytest.mark.rule("RN-417")
@@ -176,3 +182,91 @@ def test_anamnesis_runs_four_times_a_utc_day_at_most():
     for _ in range(5):
         learning.wrote("b")
     assert (learning.next_to_profile(2 * 86400 - 1), learning.next_to_profile(2 * 86400)) == (None, "b")
+
+
+def erasing_first(team, say):
+    """The person erases their profile, from another process, while the model is thinking."""
+
+    def slowly(request):
+        assert team.cli("forget-me").returncode == 0
+        return say(request)
+
+    return slowly
+
+
+async def test_an_analysis_in_flight_keeps_nothing_of_one_who_erases(team):
+    await team.restart(anamnesis=True, psychologist=True)
+    await team.project.run(BRIEF)
+    patch = Say(call("propose_instruction_patch", role="po", text="Explain it slowly."))
+    team.says["anamnesis"] = [erasing_first(team, lambda _: patch), rating("git")]
+    await write_five_things(team)
+    assert len(team.requests("anamnesis")) == 2 and b"slowly" not in stored_bytes(team)
+
+    await team.project.send("creative", "One more.")
+    team.says["psychologist"] = [erasing_first(team, supposing("person", "po"))]
+    await team.finish()
+    (told,) = team.told("psychologist")
+    assert "One more." in told and "Remark" not in told, "what came before an erasure is not read again"
+    found = await team.project.insights()
+    assert not (found.profile or found.hypotheses or found.psychologist.last_failure or found.anamnesis.last_failure)
+    assert not re.search(b"Ocelot|beginner", stored_bytes(team))
+
+
+def test_an_erasure_spares_what_is_neither_about_the_person_nor_drawn_from_them():
+    learnt, shown = Learnt(), {1: "ana", 2: "bia", 3: "qa"}
+    drafts = [Draft(about, "It is so.", "Do so.", (event,)) for about in ("po", "ana") for event in shown]
+    learnt.suppose("s1", drafts, shown, ["po"], ["ana", "bia"])
+    learnt.erase("ana")
+    assert [(each.about, each.evidence) for each in learnt.hypotheses] == [("po", (2,)), ("po", (3,))]
+
+
+async def test_erasing_again_does_not_opt_back_in(team):
+    await team.project.run(BRIEF)
+    await team.project.erase_profile(opt_out=True)
+    await team.project.erase_profile()
+    team.cli("forget-me")
+    assert (await team.project.insights()).opted_out
+    team.cli("forget-me", "--opt-in")
+    assert not (await team.project.insights()).opted_out
+
+
+async def test_a_window_whose_first_call_a_kill_cut_short_is_not_paid_for_again(team):
+    def kill(request):
+        process.kill()
+        return rating("git")(request)
+
+    await team.project.run(BRIEF)
+    for number in range(5):
+        await team.project.send("creative", f"Remark {number}.")
+    team.says["anamnesis"] = [kill]
+    (team.home / "brabo.toml").write_text("anamnesis = true")
+    async with await anyio.open_process(team.command("run")) as process:
+        await process.wait()
+
+    await team.restart()
+    await team.project.run()
+    assert len(team.requests("anamnesis")) == 1
+    assert (await team.project.insights()).anamnesis.last_failure == "interrupted"
+
+
+async def test_a_deviation_is_a_maintainers_to_accept_and_is_erased_from_postgres_too(team, postgres_url):
+    def report(role):
+        said = {"role": role, "deviation": "It writes ocelots.", "advice": "Write lynxes."}
+        return lambda request: Say(call("report_agent_deviation", **said, evidence=[first_event(request)]))
+
+    async def exported():
+        return b"".join([line async for line in team.project.export()])
+
+    await team.restart(anamnesis=True, store=postgres_url)
+    await team.project.run(BRIEF)
+    team.says["anamnesis"] = [report("person"), report("creative"), rating("git")]
+    await write_five_things(team)
+    assert "The roles are" in team.told("anamnesis", "tool")[0]
+    (deviation,) = (await team.project.insights(by=OTHER)).hypotheses
+    await team.project.decide_hypothesis(deviation.id, accepted=True, by=OTHER)
+    await team.project.chat("creative", "Hello.")
+    assert "Write lynxes." in str(team.requests("creative")[-1]) and "ocelots" not in str(await team.events())
+
+    assert b"beginner" in await exported()
+    await team.project.erase_profile()
+    assert not re.search(b"beginner|ocelots", await exported())
