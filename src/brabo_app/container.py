@@ -45,14 +45,23 @@ def _repository(paths: "RepositoryPaths") -> "Repository":
 
 
 def _embedder(registry: Registry, settings: Settings) -> "Embedder | None":
-    """The chat model's URL and key serve it only if it is of the same provider."""
     if not settings.embedder:
         return None
+    from brabo_adapters.prices import look_up
+    from brabo_app.work.embedding import ProvidedEmbedder
+
     name, _, model = settings.embedder.partition(":")
-    same = name == settings.model.partition(":")[0]
-    url, key = settings.embedder_url or (settings.base_url if same else ""), settings.api_key if same else ""
-    endpoint = Endpoint(url or None, None if settings.embedder_url else key or None, environ=registry.environ)
-    embedder: Embedder = _plugin(registry, "embedder", name, endpoint, model)
+    factory = registry.plugins.factory("embedder", name)
+
+    def connect(url: str | None, key: str | None) -> "Embedder":
+        connected: Embedder = factory(Endpoint(url, key, environ=registry.environ), model)
+        return connected
+
+    given = settings.models.get(settings.embedder)
+    known = (given and given.info(model), look_up(name, model))
+    price = next((info.price for info in known if info and info.price), None)
+    free = name == "ollama" and not price
+    embedder = connect(None, None) if name == "local" else ProvidedEmbedder(settings.embedder, connect, price, free)
     registry.opened.append(embedder)
     return embedder
 

@@ -58,6 +58,7 @@ class IndexContract(Contract):
         again = opened(None)
         assert await again.versions("p") == {"a": "2", "c": "1", "empty": "1"}
         assert set(await again.paths("p")) == {"a", "c", "empty"}
+        assert await again.paths("p") == await again.versions("p"), "each path comes with its version"
         assert not await found(again, "apple banana"), "old text is not found"
         assert set(await found(again, "apricot cherry")) == {"a", "c"}, "one of a query's words is enough"
 

@@ -6,8 +6,8 @@ from typing import Any, Protocol, TypeVar
 
 from brabo_core.knowledge.ranking import Probe
 
-FORMAT = 1
-"""Raise it when a table, a term or a passage changes. An index of any other format is built again."""
+FORMAT = 2
+"""Raise it when a table, a term, a passage or what is left out changes. An index of any other format is built again."""
 
 T = TypeVar("T")
 Row = Sequence[Any]

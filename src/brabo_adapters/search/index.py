@@ -31,9 +31,9 @@ class SqlIndex:
         model = None if await self._why_no_vectors(project) else self._model
         return await self._reader.run(project, lambda db: stored.versions(db, project, model))
 
-    async def paths(self, project: str) -> Collection[str]:
+    async def paths(self, project: str) -> Mapping[str, str]:
         project = key(project)
-        return set(await self._reader.run(project, lambda db: stored.versions(db, project, None)))
+        return await self._reader.run(project, lambda db: stored.versions(db, project, None))
 
     async def update(self, project: str, documents: Sequence[Document], removed: Collection[str] = ()) -> None:
         project = key(project)

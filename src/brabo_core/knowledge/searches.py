@@ -1,11 +1,10 @@
-"""What is searched, and the record of each search."""
+"""The record of each search."""
 
 import re
 from typing import ClassVar
 
 from attrs import define, field, frozen
 
-from brabo_core.delivery.dependencies import DEPENDENCY_FOLDERS
 from brabo_core.errors import Refusal
 from brabo_core.events import Event, Stamp, logged
 from brabo_core.knowledge.ranking import MEANING_WEIGHT, THRESHOLD, WORDS_WEIGHT
@@ -13,13 +12,6 @@ from brabo_core.ports.search import MAX_QUERY_CHARACTERS, Results
 
 MAX_HITS = 10
 MAX_HITS_BYTES = 16 * 1024
-_SECRET_FILE = re.compile(
-    r"(?i)(?:^|/)(?:\.env(?!\.(?:example|sample|template)$)[^/]*|[^/]*\.env|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*"
-    r"|\.(?:npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials)|[^/]*\.(?:pem|key|p12|pfx|jks|keystore|kdbx|tfstate|tfvars)"
-    r"|(?:[^/]*[._-])?(?:secrets?|credentials?|service[_-]?account)(?:\.(?:json|ya?ml|toml|ini|cfg|conf|txt|properties))?"
-    r"|\.(?:ssh|aws|gnupg|kube)/.*)$"
-)
-_GENERATED = re.compile(r"(?:\.lock|-lock\.(?:json|yaml)|go\.sum|\.min\.(?:js|css)|\.map|\.svg)$")
 
 
 @frozen
@@ -83,19 +75,6 @@ class Searches:
         if not 0 < hit <= (returned := self.hits[int(number[1]) - 1]):
             raise Refusal("unknown_hit", f"{search} returned {returned} hits, numbered from 1.")
         return HitRated(search, hit, useful)
-
-
-def is_searchable(path: str) -> bool:
-    """Ignored files are in no commit, so they never come here."""
-    installed = not set(path.split("/")[:-1]).isdisjoint(DEPENDENCY_FOLDERS)
-    return not (installed or _SECRET_FILE.search(path) or _GENERATED.search(path))
-
-
-def text_of(content: bytes) -> str:
-    """Empty for a binary file, and for one that holds a private key under any name."""
-    if b"\0" in content[:8192] or b"PRIVATE KEY-----" in content:
-        return ""
-    return content.decode("utf-8-sig", "replace")
 
 
 SEARCH_EVENTS = (Searched, HitRated, Indexed)

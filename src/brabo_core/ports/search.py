@@ -56,8 +56,8 @@ class Index(Protocol):
         """Replace each document's passages. If the embedder fails, they can still be found by their words."""
         ...
 
-    async def paths(self, project: str) -> Collection[str]:
-        """Of every document, with vectors or not."""
+    async def paths(self, project: str) -> Mapping[str, str]:
+        """Of every document, with vectors or not, each with its version."""
         ...
 
     async def search(self, project: str, query: str, limit: int) -> Results:

@@ -10,7 +10,6 @@ from brabo_app import Refusal
 from brabo_app.roles.roles import team_roles
 from brabo_app.roles.templates import Templates
 from brabo_app.testing import Say, call
-from brabo_core.knowledge.searches import is_searchable
 
 pytestmark = pytest.mark.anyio
 
@@ -91,24 +90,6 @@ async def test_the_index_follows_merges_and_leaves_out_secrets_and_binaries(team
     other = team._brabo.project(team.folder.with_name("other"))
     await other.run(BRIEF)
     assert not await paths(other, "wombat")
-
-
-@pytest.mark.parametrize(
-    ("path", "searchable"),
-    [
-        *(
-            (path, False)
-            for path in (".env.local", "a/prod.env", "k/id_rsa", "a/tls.key", "secrets.yaml", ".aws/config")
-        ),
-        *((path, False) for path in ("gcp-credentials.json", "web/node_modules/a.js", "uv.lock", "package-lock.json")),
-        *(
-            (path, True)
-            for path in (".env.example", "src/secrets.py", "docs/credentials.md", "environment.py", "keys.go")
-        ),
-    ],
-)
-def test_what_is_searchable(path, searchable):
-    assert is_searchable(path) is searchable
 
 
 async def test_a_near_duplicate_is_recorded_with_a_warning(team):
