@@ -4,7 +4,7 @@ python benchmarks/delivery.py conflicts [TASKS]   five developers, whose tasks a
 python benchmarks/delivery.py claims [FILES]      the time from a claim to its pull request, in a large repository
 """
 
-import re
+import os
 import statistics
 import sys
 import tempfile
@@ -16,7 +16,7 @@ import anyio
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from support.delivery import conflicting_tasks, damage, existing
-from support.team import Team
+from support.team import BRIEF, Team
 
 CLAIMS = 10
 
@@ -26,7 +26,7 @@ async def conflicts(team, count=40):
     start = time.perf_counter()
     status = await team.finish()
     seconds, problems = time.perf_counter() - start, await damage(team, status)
-    returned = [each for each in await team.events("task.returned") if re.search("conflict", each.request)]
+    returned = [each for each in await team.events("task.returned") if "conflict" in each.request]
     print(f"{count} tasks, {len(returned)} conflicts resolved, {seconds:.0f} s; damage: {problems or 'none'}")
     return bool(problems)
 
@@ -35,16 +35,20 @@ async def claims(team, count=5000):
     """The scripted model's two replies and one sandboxed command are counted as Brabo's own time."""
     existing(team, {f"src/p{n % 250}/m{n}.py": f"value = {n}\n" * 100 for n in range(count)})
     team.tasks = {f"T{n + 1}": "core" for n in range(CLAIMS + 1)}
-    assert (await team.finish()).outcome == "done"
-    at = {(each.event.type, each.event.task): each.at async for each in team.project.log(types=_TIMED)}
-    for title, (begin, end) in {"claim to pull request": _TIMED[:2], "pull request to merged": _TIMED[1:]}.items():
-        first, *rest = (1000 * (at[end, id] - at[begin, id]) for id in team.tasks)
+    clocks = {}
+
+    def note(entry):
+        if entry.event.type in ("task.claimed", "pr.opened"):
+            clocks.setdefault(entry.event.task, []).append({"wall": entry.at, "CPU": sum(os.times()[:4])})
+
+    for id in team.tasks:  # a run for each, which is the dearest way
+        await team.project.run(BRIEF, auto=True, on_event=note)
+        assert (await team.project.merge(id)).merged
+    for clock in ("wall", "CPU"):
+        first, *rest = (1000 * (opened[clock] - claimed[clock]) for claimed, opened in clocks.values())
         spread = f"best {min(rest):.0f}, median {statistics.median(rest):.0f}, worst {max(rest):.0f}"
-        print(f"{title}, {count} files, ms: first {first:.0f}, then {spread}")
+        print(f"claim to pull request, {count} files, {clock} ms: first {first:.0f}, then {spread}")
     return False
-
-
-_TIMED = ("task.claimed", "pr.opened", "project.trunk_merged")
 
 
 async def main(scenario, *size):
