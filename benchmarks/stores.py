@@ -6,6 +6,7 @@ python benchmarks/stores.py [EVENTS]
 import asyncio
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -24,6 +25,17 @@ from brabo_core.ports.store import NewRecord
 
 NOTE = NewRecord("noted", "s", "thread", "tester", 1.5, bytes(500))
 STORIES, PAGE = 2000, 5000
+DECIDER = """
+import asyncio, sys
+from brabo_app import Brabo
+
+async def main():
+    async with Brabo() as brabo:
+        while await asyncio.to_thread(sys.stdin.readline):
+            await brabo.project(sys.argv[1]).send("creative", "Go on.")
+
+asyncio.run(main())
+"""
 
 
 async def timed(operation, repetitions=9):
@@ -86,13 +98,46 @@ async def large_project(folder, events):
         }
         figures = {label: await timed(read) for label, read in reads.items()}
     status = [Path(sys.executable).with_name("brabo"), "status", "--dir", folder]
-    return {**figures, "`brabo status`, process start included, ms": median_ms([status] * 5)}
+    figures["`brabo status`, process start included, ms"] = median_ms([status] * 5)
+    async with Brabo() as brabo:
+        await brabo.container.store().save_checkpoint(stream, b"of another version")
+    return {**figures, "The same, once after an upgrade, ms": median_ms([status])}
+
+
+async def noticing(scratch):
+    """From the moment that another process's decision is stamped until a waiting run has handed it on."""
+    from support.team import BRIEF, Team
+
+    team, delays, seen = Team(scratch), [], asyncio.Queue()
+    team.settings |= {"home": os.environ["BRABO_HOME"], "sandbox": "local"}
+    decider = await asyncio.create_subprocess_exec(sys.executable, "-c", DECIDER, team.folder, stdin=subprocess.PIPE)
+
+    def notice(entry):
+        if entry.event.type == "chat.message_queued":
+            delays.append(1000 * (time.time() - entry.at))
+        elif entry.event.type == "turn.ended":
+            seen.put_nowait(entry)
+
+    with team.server:
+        run = asyncio.create_task(team.project.run(BRIEF, wait=True, on_event=notice))
+        for n in range(40):
+            await seen.get()
+            await asyncio.sleep(0.2 + n % 10 * 0.007)  # idle, and out of step with any polling
+            decider.stdin.write(b"\n")
+        await seen.get()
+        decider.stdin.close()
+        run.cancel()
+        await asyncio.gather(run, decider.wait(), return_exceptions=True)
+        await team.restart()
+    label = "A run notices another process's decision"
+    return {f"{label}, median ms": statistics.median(delays), f"{label}, worst of 40, ms": max(delays)}
 
 
 async def measure(kind, url, folder, events):
     os.environ["BRABO_STORE"] = url
     async with aclosing(kind(url)) as store, aclosing(kind(url)) as other:
-        return {**await appending(store), **await following(store, other), **await large_project(folder, events)}
+        figures = {**await appending(store), **await following(store, other)}
+    return {**figures, **await noticing(folder.with_name(kind.__name__)), **await large_project(folder, events)}
 
 
 async def queueing(url):

@@ -124,8 +124,9 @@ async def _run_until_taken(team: Team, work: Work, handler: Handler, while_runni
 
     async def watch() -> None:
         while interventions(team.state, work) == before and (team.state.running or not while_running):
-            await journal.store.wait(journal.stream, after=journal.position)
-            await journal.catch_up()
+            await journal.store.wait(journal.stream, after=(seen := journal.position))
+            if journal.position == seen:  # or it was this process's own append
+                await journal.catch_up()
         tasks.cancel_scope.cancel()
 
     with first_failure():

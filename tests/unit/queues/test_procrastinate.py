@@ -225,3 +225,13 @@ async def test_an_outage_longer_than_the_lease_costs_no_worker_its_job(
         await queue.submit(later)
         await until(lambda: later in runs)
     assert runs == [later]
+
+
+async def test_the_queues_of_a_process_share_one_pool(postgres_url):
+    queues = [ProcrastinateQueue(f"{postgres_url}?pool_size=2") for _ in range(20)]
+    await asyncio.gather(*(queue.submit(Job("project", "turn", str(n))) for n, queue in enumerate(queues)))
+    backends = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'brabo'"
+    connections = len(sql(postgres_url, backends))
+    for queue in queues:
+        await queue.aclose()
+    assert connections <= 2

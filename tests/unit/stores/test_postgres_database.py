@@ -6,6 +6,7 @@ import traceback
 from pathlib import Path
 
 import anyio
+import psycopg
 import pytest
 from support.postgres import PASSWORD, Relay, sql
 
@@ -212,3 +213,15 @@ async def test_a_long_stream_is_not_scanned(connect, postgres_url, analysed):
         [[[report]]] = sql(f"{postgres_url}?options=-csearch_path%3Dbrabo%20-cenable_seqscan%3Doff", reads)
         assert report["Plan"]["Actual Rows"] in (2, 9)
         assert report["Plan"]["Shared Hit Blocks"] + report["Plan"]["Shared Read Blocks"] < 100, filters
+
+
+async def test_a_cancelled_read_keeps_its_connection(connect, postgres_url):
+    store = connect(f"{postgres_url}?pool_size=1")
+    await store.append("log", [NOTE], expected=0)
+    backends = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'brabo'"
+    before = sql(postgres_url, backends)
+    with psycopg.connect(postgres_url) as locker:
+        locker.execute("LOCK TABLE brabo.streams")
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(store.head("log"), 0.1)
+    assert await store.head("log") == 1 and sql(postgres_url, backends) == before

@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from procrastinate.connector import BaseAsyncConnector, Notify
 from procrastinate.schema import SchemaManager
@@ -32,10 +34,19 @@ def queue_schema() -> Schema:
     return Schema("brabo_queue", len(migrations), scripts_after)
 
 
+_databases: WeakValueDictionary[tuple[int, Options], Database] = WeakValueDictionary()
+
+
+def _database_of(options: Options) -> Database:
+    """One pool a process: each run has a queue of its own, and a host has more runs than a server has connections."""
+    key = os.getpid(), options
+    # A fetch that sorts compares every waiting job with every other; one that walks the index stops at the first.
+    return _databases.get(key) or _databases.setdefault(key, Database(options, queue_schema(), enable_sort="off"))
+
+
 class Connector(BaseAsyncConnector):
     def __init__(self, options: Options) -> None:
-        # A fetch that sorts compares every waiting job with every other; one that walks the index stops at the first.
-        self.database = Database(options, queue_schema(), enable_sort="off")
+        self.database = _database_of(options)
         self.notifications = 0
         self._listener = Listener(self.database, CHANNEL)
 

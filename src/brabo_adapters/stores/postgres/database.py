@@ -58,6 +58,7 @@ class Database:
         }
         self._slots = asyncio.Semaphore(options.pool_size)
         self._idle: list[Connection] = []
+        self._abandoned: set[asyncio.Task[list[Any]]] = set()
         self._process: int | None = None
 
     async def query(
@@ -82,6 +83,17 @@ class Database:
                 raise failure
             await asyncio.sleep(next(waits))
 
+    async def read(self, statement: str, values: Values) -> list[Any]:
+        """A query that its caller's cancellation leaves to finish, since cancelling it would cost its connection."""
+        reading = asyncio.create_task(self.query(statement, values))
+        try:
+            return await asyncio.shield(reading)
+        except asyncio.CancelledError:
+            self._abandoned.add(reading)
+            reading.add_done_callback(self._abandoned.discard)
+            asyncio.get_running_loop().call_later(_LEAST_SECONDS, reading.cancel)
+            raise
+
     async def connect(self) -> Connection:
         connection = await psycopg.AsyncConnection.connect(self.options.conninfo, autocommit=True)
         try:
@@ -105,6 +117,7 @@ class Database:
     async def close(self) -> None:
         """A later query connects again."""
         self._refuse_fork()
+        await asyncio.gather(*self._abandoned, return_exceptions=True)
         await self._close_idle()
 
     async def _attempt(self, statement: str, values: Values, row_factory: Any, deadline: float) -> list[Any]:

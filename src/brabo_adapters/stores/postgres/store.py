@@ -47,7 +47,7 @@ class PostgresStore:
         wanted = None if types is None else [encode(type_) for type_ in set(types)]
         of_thread = None if thread is None else encode(thread)
         values = encode(stream), _bound(after), _bound(until), wanted, of_thread, _bound(limit)
-        rows = await background.call(self._database.query(_READ, values))
+        rows = await background.call(self._database.read(_READ, values))
         return [
             Record(position, seq, decode(type_), decode(session), decode(thread_), decode(actor), at, data)
             for position, seq, type_, session, thread_, actor, at, data in rows
@@ -103,7 +103,7 @@ class PostgresStore:
                 raise StoreError("lock_lost", "This process was silent for too long, and another took over its work.")
 
     async def _head(self, stream: str) -> int:
-        rows = await self._database.query("SELECT head FROM streams WHERE key = %b", [_digest(stream)])
+        rows = await self._database.read("SELECT head FROM streams WHERE key = %b", [_digest(stream)])
         return rows[0][0] if rows else 0
 
     async def _wait(self, stream: str, after: int) -> None:
