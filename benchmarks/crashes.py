@@ -1,8 +1,8 @@
 """SIGKILL a team's process at seeded points, and check that every run ends as an undisturbed one does.
 
 A point is the moment before an append (an effect has happened and has no record), the moment after one, or up to 10 ms
-into a git or sandbox process. A tenth of the kills are the only one of their run, which must then need no resume from
-the person. The other runs are killed about ten times each. Needs the `dev` extra and bubblewrap.
+into a git or sandbox process. One kill in twenty is the only one of its run, which must then need no resume from
+the person. The other runs are killed ten to thirty times each. Needs the `dev` extra and bubblewrap.
 
 python benchmarks/crashes.py [--kills 200] [--store sqlite|postgres] [--seed 1]
 """
@@ -33,14 +33,7 @@ from brabo_app.log.project import stream_of
 from brabo_app.work.places import project_id
 
 KILLS_A_RUN = 10
-# Each life is forked from a process that has imported these, since importing would cost more than living.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(
-    [
-        *("__main__", "cattrs", "psycopg", "brabo_app.work.runs", "brabo_app.work.decisions", "brabo_app.roles.roles"),
-        *("brabo_adapters.builtin", "brabo_adapters.llm.provider", "brabo_adapters.scanners.secrets"),
-    ]
-)
 
 
 class Fuse:
@@ -112,12 +105,21 @@ def one_run(settings, folder, gaps, seeded):
     return anyio.run(examine, settings, folder)
 
 
+async def warm_up(settings, folder):
+    """Each life is forked from a process that has imported all that a run does, which costs more than a life."""
+    async with Brabo(environ={}, **settings) as brabo:
+        await see_through(project := brabo.project(folder), lambda: project.run(BRIEF, auto=True))
+    packages = ("brabo", "anyio", "cattrs", "detect_secrets", "httpcore", "psycopg", "pytest", "tree_sitter")
+    PROCESSES.set_forkserver_preload([name for name in sys.modules if name.startswith(packages)])
+
+
 def measure(settings, scratch, kills, seed):
     seeded, total = random.Random(seed), Counter()
     folders = (scratch / f"run-{n}" for n in itertools.count())
+    anyio.run(warm_up, settings, next(folders))
     points = one_run(settings, next(folders), [], seeded)["point"]
     while left := kills - (done := sum(count for name, count in total.items() if name.startswith("killed"))):
-        if done * 10 < kills:
+        if done * 20 < kills:
             figures = one_run(settings, next(folders), [seeded.randint(1, points)], seeded)
             assert not figures["resumes"], "one crash needed the person's resume"
         else:

@@ -99,12 +99,12 @@ async def test_an_older_schema_is_migrated_once_and_a_newer_one_refused(connect,
     sql(postgres_url, f"CREATE SCHEMA brabo_queue; CREATE TABLE brabo_queue.format AS SELECT {len(older)} AS version")
     for migration in older:
         sql(f"{postgres_url}?options=-csearch_path%3Dbrabo_queue", migration.read_text())
-    await asyncio.gather(*(connect(postgres_url).submit(JOB) for _ in range(4)))
+    await asyncio.gather(*(connect(f"{postgres_url}?pool_size={size}").submit(JOB) for size in range(2, 6)))
     assert sql(postgres_url, "SELECT version FROM brabo_queue.format") == [(len(older) + 3,)]
     assert statuses(postgres_url) == ["todo"]
     sql(postgres_url, "UPDATE brabo_queue.format SET version = 999")
     with pytest.raises(StoreError) as raised:
-        await connect(postgres_url).submit(JOB)
+        await connect(f"{postgres_url}?pool_size=1").submit(JOB)  # on a new pool, as another process has
     assert raised.value.code == "store_too_new"
 
 
