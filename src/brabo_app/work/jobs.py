@@ -64,7 +64,7 @@ async def attempt(team: Team, work: Work, handler: Handler, *, while_running: bo
     """The caller holds the subject's lock."""
     position = team.log.journal.position
     try:
-        with team.reservations.in_the_name_of(work.subject):
+        with team.reservations.in_the_name_of(work.subject or work.kind):
             await _run_until_taken(team, work, handler, while_running)
         if work.kind is WorkKind.WATCH:
             await team.log.write(lambda state: [Retried(work.kind)] if state.failure_of(*work) else [])
