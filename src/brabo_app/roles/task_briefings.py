@@ -60,6 +60,11 @@ def in_context(task: Task, state: ProjectState) -> dict[str, str]:
         for each in state.tasks.values()
         if each.module == task.module and each.story != task.story and each.unfinished
     )
+    set_aside = (
+        f"{each.id} {each.title}"
+        for each in state.under_way.values()
+        if each.module == task.module and each.set_aside and each.unfinished and each.id != task.id
+    )
     rules = dict.fromkeys(id for each in (story, *related[:MAX_RELATED_STORIES]) for id in each.rules)
     in_full = (task.module, *architecture.modules[task.module].depends_on)
     return {
@@ -69,6 +74,7 @@ def in_context(task: Task, state: ProjectState) -> dict[str, str]:
         "business_rules": render.rules(state.backlog.rules[id] for id in rules if id in state.backlog.rules),
         "other_tasks_of_the_story": render.lines(map(render.task_line, siblings), MAX_OTHER_TASKS),
         "open_tasks_of_the_module's_other_stories": render.lines(later, MAX_OTHER_TASKS),
+        "blocked_tasks_of_the_module,_whose_code_is_not_here_and_is_not_to_be_redone": render.lines(set_aside),
         "security_requirements_of_the_story": render.security(state.documents.threat_models.get(story.id)),
         **decisions,
         "prototype": render.prototype(state.documents.prototype),

@@ -11,10 +11,10 @@ from brabo_app.work.turns import Prompt, take_turn
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import AppProbed, Assessed, GateParked, TaskReturned, TestPlanned, VerdictPosted
 from brabo_core.delivery.findings import FALSE_ALARM, security_items
-from brabo_core.delivery.probe import PROBE_FOLDER, START_SECONDS, why_not_probed
+from brabo_core.delivery.probe import PROBE_FOLDER, START_SECONDS, not_probed
 from brabo_core.delivery.reviews import give_verdict, record_probe, record_suite
 from brabo_core.delivery.tasks import Task
-from brabo_core.flow.gates import ReviewStep, needs_specialist, probe_for, review_step
+from brabo_core.flow.gates import ReviewStep, app_has_started, needs_specialist, probe_for, review_step
 from brabo_core.flow.threads import QA, QA_SPECIALIST, QA_STRATEGY, qa_thread, specialist_thread, strategy_thread
 from brabo_core.planning.questions import AnswersDelivered
 from brabo_core.policy.actions import ActionKind, Effect
@@ -82,13 +82,9 @@ async def _probe(team: Team, task: Task) -> None:
     else:
         if run.exit_code == 0:
             answers = {name: await team.files.read(folder, f"{PROBE_FOLDER}/{name}") for name in probe.requests}
-            problems = tuple(probe.problems(answers))
-            found = (
-                "A browser could not use the running app." if problems else "CORS, /openapi.json and /docs are right."
-            )
-            probed = AppProbed(task.id, task.commit, found, problems)
+            probed = probe.judge(task.id, task.commit, answers)
         else:
-            probed = AppProbed(task.id, task.commit, why_not_probed(run.exit_code))
+            probed = not_probed(task.id, task.commit, run, started_before=app_has_started(team.state))
     await team.advance(task, *record_probe(task, probed))
 
 

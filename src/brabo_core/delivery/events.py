@@ -107,6 +107,7 @@ class AppProbed(TaskEvent):
     commit: str
     summary: str
     problems: tuple[str, ...] = ()
+    started: bool = False
 
 
 @logged

@@ -9,6 +9,8 @@ from attrs import frozen
 
 from brabo_core.delivery.cors import cors_origins
 from brabo_core.delivery.dependencies import REPORT_FOLDER
+from brabo_core.delivery.events import AppProbed
+from brabo_core.ports.runner import CommandResult
 from brabo_core.text import shorten
 
 PROBE_FOLDER = f"{REPORT_FOLDER}/probe"
@@ -20,6 +22,7 @@ _NOT_PROBED = {
     _NO_ANSWER: f"it did not answer on its port within {START_SECONDS} s",
     None: "it did not finish answering in time",
 }
+_DEFAULT = "Build the default of CORS_ORIGINS from APP_PORT, not PORT."
 _NEEDED_HEADERS = ("authorization", "content-type")
 _URL = re.compile(r"(?:https?:)?//[^\s\"'<>]*")
 _SWAGGER_FILE = re.compile(r"(?:https?:)?//(?!localhost[:/]).{1,200}swagger-ui.{0,200}\.(?:js|css)\b")
@@ -35,11 +38,12 @@ send() {{
 }}
 answers() {{ [ -n "$(send {greeting} | head -c 1)" ]; }}
 answers && exit {taken}
-PORT={port} APP_PORT={published} sh -c {command} >/dev/null 2>&1 &
+PORT={port} APP_PORT={published} sh -c {command} >{folder}/output 2>&1 &
+give_up() {{ tail -c 1000 {folder}/output; exit $1; }}
 tries=0
 until answers; do
-    kill -0 $! 2>/dev/null || exit {exited}
-    [ $((tries += 1)) -le {tries} ] || exit {silent}
+    kill -0 $! 2>/dev/null || give_up {exited}
+    [ $((tries += 1)) -le {tries} ] || give_up {silent}
     sleep 0.2
 done
 {requests}
@@ -54,6 +58,8 @@ class Probe:
     published: int
     """The port that a browser sees, which may not be the one that the app listens on."""
     route: str = "GET /openapi.json"
+    judges_cors: bool = True
+    """Not once a rule or a decision has spoken of it: these are only the defaults."""
 
     @property
     def requests(self) -> dict[str, str]:
@@ -90,8 +96,18 @@ class Probe:
         found = [
             _preflight_problem(read[f"preflight-{number}"], origin, self.route)
             for number, origin in enumerate(cors_origins(self.published))
+            if self.judges_cors
         ]
         return list(filter(None, [*found, _openapi_problem(read["openapi"]), _docs_problem(read["docs"])]))
+
+    def judge(self, task: str, commit: str, answers: Mapping[str, bytes]) -> AppProbed:
+        if problems := tuple(self.problems(answers)):
+            summary = "The system's probe found that a browser could not use the running app."
+        elif self.judges_cors:
+            summary = "CORS, /openapi.json and /docs are right."
+        else:
+            summary = "/openapi.json and /docs are right. CORS was not probed, since a rule or a decision covers it."
+        return AppProbed(task, commit, summary, problems, started=True)
 
     def _request(self, method: str, path: str, *headers: str) -> str:
         # HTTP/1.0, so that no answer is chunked.
@@ -99,8 +115,13 @@ class Probe:
         return "\r\n".join([*lines, "", ""])
 
 
-def why_not_probed(exit_code: int | None) -> str:
-    return f"The app was not probed: {_NOT_PROBED.get(exit_code, f'the probe exited {exit_code}')}."
+def not_probed(task: str, commit: str, run: CommandResult, *, started_before: bool) -> AppProbed:
+    """An app may have no entry point yet. One that a merged task had running must still start."""
+    summary = f"The app was not probed: {_NOT_PROBED.get(run.exit_code, f'the probe exited {run.exit_code}')}."
+    printed = run.output.strip() and f" It printed:\n{run.output.strip()}"
+    if started_before and run.exit_code in (_APP_EXITED, _NO_ANSWER):
+        return AppProbed(task, commit, summary, (f"The app started before this change, and must again.{printed}",))
+    return AppProbed(task, commit, summary + printed)
 
 
 @frozen
@@ -122,9 +143,9 @@ class _Answer:
 def _preflight_problem(answer: _Answer, origin: str, route: str) -> str:
     asked = f"The CORS preflight of {route} from {origin}"
     if not 200 <= answer.status < 300:
-        return f"{asked} got {answer.status or 'no answer'}. Answer 204; CORS_ORIGINS defaults to APP_PORT, not PORT."
+        return f"{asked} got {answer.status or 'no answer'}. Answer 204. {_DEFAULT}"
     if answer.headers.get("access-control-allow-origin") not in (origin, "*"):
-        return f"{asked} got no Access-Control-Allow-Origin for it. CORS_ORIGINS defaults to APP_PORT, not PORT."
+        return f"{asked} got no Access-Control-Allow-Origin for it. {_DEFAULT}"
     allowed = {name.strip() for name in answer.headers.get("access-control-allow-headers", "").lower().split(",")}
     # A browser does not take * to cover Authorization.
     lacking = [

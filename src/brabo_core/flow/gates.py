@@ -3,12 +3,16 @@
 import re
 from enum import StrEnum
 
+from attrs import evolve
+
 from brabo_core.delivery.probe import Probe
-from brabo_core.delivery.tasks import Task
+from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.state import ProjectState
 from brabo_core.flow.threads import qa_thread, specialist_thread, strategy_thread
+from brabo_core.planning.decisions import decision_line
 from brabo_core.planning.routes import routes_in
 
+_CORS = re.compile(r"\bCORS|(?i:cross-origin)")
 _SPEAKS_OF_ROUTES = re.compile(r"(?i)\b(?:endpoints?|routes|rotas)\b")
 
 
@@ -62,4 +66,11 @@ def probe_for(task: Task, state: ProjectState) -> Probe | None:
     run = state.infra.instructions.run if state.infra.instructions else None
     if not (run and run.app and touches_routes(task, state)):
         return None
-    return Probe(run.app.command, run.app.port, run.published_port, *routes_of(task, state)[:1])
+    said = [f"{rule.title} {rule.description}" for rule in state.backlog.rules.values()]
+    said += map(decision_line, state.questions.decisions)
+    probe = Probe(run.app.command, run.app.port, run.published_port, judges_cors=not any(map(_CORS.search, said)))
+    return evolve(probe, route=next(iter(routes_of(task, state)), probe.route))
+
+
+def app_has_started(state: ProjectState) -> bool:
+    return any(task.status is TaskStatus.DONE and task.probed and task.probed.started for task in state.tasks.values())

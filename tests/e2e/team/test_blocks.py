@@ -37,6 +37,7 @@ async def test_a_blocked_task_is_set_aside_and_its_own_developer_takes_it_up_onc
     team.tasks = {"T1": "core", "T2": "core", "T3": "api"}
     team.says["dev T1"] = [blocking("Which unit?", write("half.py", "pass\n"))]
     assert sorted(waiting(await team.run())) == [("blocked", "T1"), ("merge", "T2"), ("merge", "T3")]
+    assert "is not to be redone\nT1 Task 1" in team.told("dev T2")[0]
     assert "half.py" not in await team.project.diff("T2")
 
     await team.project.unblock("T1", "Metres.")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.delivery import SECRET, false_alarm, provider_errors, rounds, shell, waiting, write
 from support.semgrep import semgrep_program
-from support.team import git, needs_sandbox, passing_test, rejection, story, work
+from support.team import git, needs_sandbox, passing_test, rejection, rule, story, work
 
 from brabo_app import Refusal
 from brabo_app.testing import Say, call
@@ -50,8 +50,8 @@ def with_story(team, **changes):
 def serving_routes(team):
     """A task that cites a route, in a project whose Infra says how the app runs."""
     needs_sandbox()
-    epic, first, _ = team.backlog()
-    team.says["po"] = [Say(epic, first, call("create_task", story_id="S1", title="Serve", description="GET /count"))]
+    tasks = [call("create_task", story_id="S1", title=f"Serve {id}", description="GET /count") for id in team.tasks]
+    team.says["po"] = [Say(*team.backlog()[:2], *tasks)]
     route = call("route_modules_to_infra", routes=[{"module": "core", "image": "python:3.13-slim"}], notes="8080.")
     run = {
         "command": "docker compose up",
@@ -168,6 +168,17 @@ async def test_an_app_that_does_not_start_is_left_to_qa(team):
     serving_routes(team)
     await team.finish()
     assert "not probed: it exited before it answered" in team.told("qa T1")[0]
+
+
+async def test_the_persons_rule_on_cors_outranks_the_probe_and_an_app_that_ran_must_still_start(team):
+    team.tasks = {"T1": "core", "T2": "core"}
+    serving_routes(team)
+    team.says["creative"] = [Say(rule("One origin", "CORS allows only port 3000."))]
+    app = APP.format(port="PORT", server="/", version="5.17.14")
+    team.says["dev T1"] = work(passing_test("T1"), write("app.py", app))
+    team.says["dev T2"] = rounds(write("app.py", "1 / 0"), write("app.py", f"{app}# Mended.\n"))
+    assert [task.corrections for task in (await team.finish()).tasks] == [0, 1]
+    assert "CORS was not probed" in team.told("qa T1")[0] and "ZeroDivisionError" in team.told("dev T2")[-1]
 
 
 async def test_a_secret_never_enters_history_unless_the_person_waives_it(team):
