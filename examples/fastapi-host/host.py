@@ -4,8 +4,11 @@ import os
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from typing import Annotated
 
-from fastapi import FastAPI, HTTPException, Request
+from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi.responses import RedirectResponse
+from fastapi.security import HTTPBasic, HTTPBasicCredentials
 
 from brabo_app import Access, Brabo, Person, Refusal
 from brabo_app.web import create_app
@@ -14,12 +17,17 @@ PROJECTS = {"shop": "projects/shop", "billing": "projects/billing"}
 # A real host has these in its database.
 TOKENS = {"lead": os.environ["LEAD_TOKEN"], "guest": os.environ["GUEST_TOKEN"]}
 ROLES = {"lead": {"shop": Access.OWNER, "billing": Access.MAINTAINER}, "guest": {"shop": Access.VIEWER}}
+SESSIONS: dict[str, str] = {}
+
+
+def holder_of(given: str) -> str | None:
+    matching = (user for user, token in TOKENS.items() if secrets.compare_digest(given.encode(), token.encode()))
+    return next(matching, None)
 
 
 def user_of(request: Request) -> str | None:
-    given = request.headers.get("authorization", "").encode()
-    matching = (user for user, token in TOKENS.items() if secrets.compare_digest(given, f"Bearer {token}".encode()))
-    return next(matching, None)
+    bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+    return holder_of(bearer) or SESSIONS.get(request.cookies.get("session", ""))
 
 
 def authenticate(request: Request, project: str) -> Person | None:
@@ -39,6 +47,17 @@ async def lifespan(_: FastAPI) -> AsyncIterator[None]:
 
 app = FastAPI(lifespan=lifespan)
 app.mount("/brabo", team)
+
+
+@app.get("/")
+async def sign_in(credentials: Annotated[HTTPBasicCredentials, Depends(HTTPBasic())]) -> RedirectResponse:
+    """A browser asks for a user and their token, and goes on to the console with a cookie."""
+    if holder_of(credentials.password) != credentials.username:
+        raise HTTPException(401, headers={"www-authenticate": "Basic"})
+    SESSIONS[session := secrets.token_urlsafe()] = credentials.username
+    response = RedirectResponse("/brabo/", 303)
+    response.set_cookie("session", session, httponly=True, samesite="strict")
+    return response
 
 
 @app.get("/waiting")

@@ -1,10 +1,12 @@
 """The application on a real server, with one person for each role."""
 
 import json
+import shutil
 from contextlib import asynccontextmanager
 
 import anyio
 import httpx
+import lxml.html
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
@@ -14,6 +16,7 @@ from brabo_app.web import create_app
 from brabo_app.web.local import bound, listening
 from brabo_app.work.places import project_id
 from brabo_core.flow.events import SessionOpened
+from support import absent
 
 PREFIX = "/team/brabo"
 PATIENCE = 60
@@ -45,6 +48,13 @@ class Site:
         assert response.is_success, response.text
         return response.json() if response.content else None
 
+    async def page(self, path="", role="owner", language="en", status=200, **query):
+        """A page of the console, parsed."""
+        headers = as_(role) | {"accept-language": language}
+        response = await self.api.get(f"{self.url}/projects/app{path}", params=query, headers=headers)
+        assert response.status_code == status, response.text
+        return lxml.html.document_fromstring(response.text)
+
     async def waits_for(self, kind):
         with anyio.fail_after(PATIENCE):
             while not (items := [item for item in await self.get("inbox") if item["kind"] == kind]):
@@ -73,6 +83,30 @@ async def served(team, *, running=True, prefix=PREFIX, **options):
                     yield site
             else:
                 yield site
+
+
+@asynccontextmanager
+async def browser(site, role="owner", **options):
+    """Chromium at the console. An error in a script, or anything that the page's policy stopped, fails the test."""
+    from playwright.async_api import async_playwright, expect
+
+    if not (program := shutil.which("chromium")):
+        absent("Chromium is not on PATH.")
+    offline = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    expect.set_options(timeout=PATIENCE * 1000)
+    async with async_playwright() as playwright:
+        chromium = await playwright.chromium.launch(executable_path=program, args=[*offline, "--disable-sync"])
+        try:
+            page, errors = await chromium.new_page(extra_http_headers=as_(role), **{"locale": "en"} | options), []
+            page.set_default_timeout(PATIENCE * 1000)
+            page.on("pageerror", errors.append)
+            page.on("console", lambda said: errors.extend([said.text] * ("Content Security Policy" in said.text)))
+            await page.goto(f"{site.url}/")
+            await page.locator("body[data-connected]").wait_for()
+            yield page
+            assert not errors
+        finally:
+            await chromium.close()
 
 
 async def frames(response):

@@ -11,6 +11,7 @@ from brabo_app.views.history import check_limit, light_entry
 from brabo_core.flow.threads import agent_thread
 from brabo_core.turn.events import Failure, ModelCalled, Replied, TurnEnded, TurnStarted
 from brabo_core.turn.mailbox import MessageQueued
+from brabo_core.turn.sources import Source
 
 _WINDOW = 256
 
@@ -32,6 +33,11 @@ class ChatMessage:
     waiting: bool = False
     """The agent has not read it yet."""
     failure: Failure | None = None
+    sources: Sequence[Source] = ()
+    """In a notice, the first of those that the turn consulted, which is not to say used."""
+    sources_total: int = 0
+    citations: Sequence[int] = ()
+    """Those of `sources` that its replies cite, numbered from 1."""
 
 
 @frozen
@@ -47,6 +53,8 @@ class Conversation:
     working: bool
     """Its turn is under way, or will go on by itself."""
     can_continue: bool
+    active: Sequence[str]
+    """The agents that take messages in the current session, in the order in which they joined."""
 
 
 async def conversation(
@@ -71,7 +79,8 @@ async def conversation(
                 earlier = messages[-1].position
                 break
             messages.append(message)
-    return Conversation(agent, session, messages[::-1], earlier, head, working, can_continue)
+    active = list(log.state.session.active) if log.state.session else []
+    return Conversation(agent, session, messages[::-1], earlier, head, working, can_continue, active)
 
 
 def _message(entry: LogEntry, waiting: set[int], reasoning: bool) -> ChatMessage | None:
@@ -86,9 +95,10 @@ def _message(entry: LogEntry, waiting: set[int], reasoning: bool) -> ChatMessage
             return ChatMessage(*place, "message", "", event.text)
         case Replied():
             thought, tools = event.reasoning if reasoning else "", [call.name for call in event.calls]
-            return ChatMessage(*place, "reply", entry.actor, event.text, reasoning=thought, tools=tools)
-        case TurnEnded() if event.closing or event.failure:
-            return ChatMessage(*place, "notice", "system", event.closing, failure=event.failure)
+            return ChatMessage(*place, "reply", entry.actor, event.shown, reasoning=thought, tools=tools)
+        case TurnEnded() if event.closing or event.failure or event.sources:
+            notice = ChatMessage(*place, "notice", "system", event.closing, failure=event.failure)
+            return evolve(notice, sources=event.sources, sources_total=event.sources_total, citations=event.citations)
     return None
 
 

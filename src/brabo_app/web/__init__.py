@@ -1,4 +1,4 @@
-"""The HTTP API, as an ASGI application that a host mounts. It calls the facade and nothing else."""
+"""The HTTP API and the console, as an ASGI application that a host mounts. It calls the facade and nothing else."""
 
 from brabo_core.errors import Refusal
 

@@ -9,9 +9,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from brabo_app.facade import Project
 from brabo_app.web import openapi
 from brabo_app.web.events import EventStreams
 from brabo_app.web.gate import Gate
+from brabo_app.web.idling import Idling
 from brabo_app.web.lifetime import Lifetime
 from brabo_app.web.operations import Operation
 from brabo_app.web.runs import Runs
@@ -25,7 +27,8 @@ _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 class Api:
-    def __init__(self, gate: Gate, runs: Runs, lifetime: Lifetime, streams: EventStreams) -> None:
+    def __init__(self, gate: Gate, runs: Runs, lifetime: Lifetime, streams: EventStreams, idling: Idling) -> None:
+        self._idling = idling
         self._gate = gate
         self._runs = runs
         self._lifetime = lifetime
@@ -48,6 +51,8 @@ class Api:
         caller = await self._gate.admit(request, operation.row.role)
         with self._lifetime.until_shutdown():
             result = await operation.call(request, caller, self._runs)
+        if operation.row.method is Project.heartbeat:
+            self._idling.watch(caller.project)
         if operation.returns is type(None):
             return Response(status_code=204)
         return _file(result) if operation.returns is Attachment else _json(result, operation.status)

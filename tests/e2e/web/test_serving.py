@@ -46,6 +46,7 @@ def test_serve_admits_its_token_or_its_cookie_and_stops_cleanly(team, stop):
 
         cookie = client.get(link).headers["set-cookie"]
         assert "HttpOnly" in cookie and "SameSite=strict" in cookie and token not in cookie
+        assert 'href="/projects/app-2"' in client.get(link, follow_redirects=True).text
         assert code(client.post(f"{app}/retry", headers={"origin": "http://127.0.0.1:1"})) == (403, "foreign_origin")
         with client.stream("GET", f"{app}/events") as stream:
             read_until(lines := stream.iter_lines(), "turn.ended")
@@ -83,6 +84,9 @@ def test_the_example_host_mounts_it_with_its_own_users(team, tmp_path):
         with client.stream("GET", f"{shop}/events", headers=guest) as stream:
             read_until(stream.iter_lines(), "turn.ended")
         assert client.get(f"{url}/waiting", headers=guest).json() == {"shop": ["Are these rules ready for the PO?"]}
+        assert client.get(url, auth=("lead", "two")).status_code == 401
+        console = client.get(url, auth=("guest", "two"), follow_redirects=True)
+        assert (console.status_code, console.url.path) == (200, "/brabo/projects/shop") and BRIEF in console.text
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE) == 0
     team.folder = tmp_path / "projects/shop"
