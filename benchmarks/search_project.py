@@ -24,7 +24,7 @@ def commit(folder, files):
         (folder / path).write_text(text)
     identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid", "-c", "gc.auto=0"]
     for command in (["init", "-q", "-b", "main"], ["add", "-f", *files], ["commit", "-qm", "Change"]):
-        subprocess.run(["git", *identity, *command], cwd=folder, check=True)
+        subprocess.run(["git", *identity, *command], cwd=folder, check=True, capture_output=True)
 
 
 def report(what, times):

@@ -31,9 +31,9 @@ async def update_index(team: Team) -> int:
     """How many documents changed."""
     index, project = team.index(), team.log.project
     async with team.hold("index-update"):
-        revision, records, files = team.state.revision, _records(team.state), await _trunk(team)
+        revision, records, stored = team.state.revision, _records(team.state), await index.paths(project)
+        files = {path: id for path, id in (await _trunk(team)).items() if path in stored or is_searchable(path)}
         wanted = {**files, **{path: each.version for path, each in records.items()}}
-        stored = await index.paths(project)
         complete = await index.versions(project) if team.embedder() else stored
         removed = [path for path in stored if path not in wanted]
         changed = [path for path, version in wanted.items() if stored.get(path) != version]
@@ -59,13 +59,13 @@ async def update_index(team: Team) -> int:
     return len(changed) + len(removed)
 
 
-async def _trunk(team: Team) -> dict[str, str]:
+async def _trunk(team: Team) -> Mapping[str, str]:
     if not team.state.trunk:
         return {}
     if not team.host.remote:
         with suppress(BraboError):  # a trunk that has diverged is searched as it was; the next run says how to mend it
             await team.repository.sync()
-    return {path: id for path, id in (await team.repository.listing()).items() if is_searchable(path)}
+    return await team.repository.listing()
 
 
 async def _read(team: Team, files: Mapping[str, str]) -> list[Document]:
