@@ -56,6 +56,8 @@ def rates_of(model: Any) -> list[list[int | None]]:
     prices = {name: rate for name, rate in vars(model.get_prices(NOW)).items() if rate is not None}
     if not prices and model.id.endswith(":free"):
         return [[0, 0, None, None]]
+    if "embed" in model.id:  # it writes nothing
+        prices.setdefault("output_mtok", Decimal(0))
     rates = [prices.get(name) for name in RATES]
     if None in rates[:2] or prices.keys() & NOT_EXPRESSIBLE:
         return []

@@ -12,7 +12,8 @@ from brabo_app.work.seat import Seat
 from brabo_core.events import Event
 from brabo_core.flow import backlog_commands, handoffs
 from brabo_core.flow.state import ProjectState
-from brabo_core.planning.backlog import Story
+from brabo_core.flow.threads import agent_thread
+from brabo_core.planning.backlog import RuleRetired, Story
 from brabo_core.turn.prose import NO_TEXT, Prose
 
 _Count = Annotated[int, {"minimum": 0}]
@@ -38,7 +39,12 @@ async def retire_business_rule(
         retired = backlog_commands.retire_rule(state, rule_id, reason, replaced_by, question_id)
         return [retired, *backlog_commands.superseding(state, retired)]
 
-    await at.value.apply(retire)
+    seat = at.value
+    retired, *_ = await seat.apply(retire)
+    if isinstance(retired, RuleRetired) and seat.agent != "po":
+        await seat.team.log.write(
+            lambda state: handoffs.rule_replaced(state, retired), agent_thread(seat.session, "po")
+        )
     return "Retired."
 
 

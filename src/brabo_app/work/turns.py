@@ -46,7 +46,7 @@ async def take_turn(
     tools = (*role.tools, *(workspace.READING if role.reads_code and seat.workspace else ()))
     runs_commands = workspace.TERMINAL in tools or seat.agent in ("architect", "dev-lead")
     sandbox = await team.sandbox.describe() if runs_commands else ""
-    person = team.state.session.author if team.state.session and not role.must_finish_with else ""
+    person = "" if role.must_finish_with else _sole_reader(seat)
     learnt = (await load_learnt(team.log)).note_for(role_name(seat.agent), person)
     notes = [note, learnt, language_note(team.settings.language)]
     spec = turn_spec(team, seat.agent, role, seat.session, seat, seat.assigned)
@@ -83,6 +83,15 @@ def turn_spec(team: Team, agent: str, role: Role, session: str, context: object,
         router_mode=settings.router,
         menu_floor=menu_floor(agent, correcting=bool(task and task.round > 1)),
     )
+
+
+def _sole_reader(seat: Seat) -> str:
+    """The session's author, unless someone else talks here too: they could ask the agent for that profile."""
+    state = seat.team.state
+    if not state.session or seat.session != state.session.id:
+        return ""
+    writers = set(filter(state.is_person, state.thread(seat.thread).written))
+    return state.session.author if writers <= {state.session.author} else ""
 
 
 def _diary(seat: Seat, spec: TurnSpec) -> Diary:

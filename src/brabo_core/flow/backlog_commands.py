@@ -113,7 +113,8 @@ def _unlocking_question(state: ProjectState, story: Story, question: str) -> str
 
 def _refuse_if_running(state: ProjectState, story: Story) -> None:
     if running := [task.id for task in _tasks_of(state, story) if task.unfinished and task.round]:
-        raise Refusal("story_has_running_task", f"{story.id} has {listed(running)} under way; wait for it to end.")
+        how = "Tell the person, who can send its pull request back with the change, or ask again once it is merged."
+        raise Refusal("story_has_running_task", f"{story.id} has {listed(running)} under way. {how}")
 
 
 def _tasks_of(state: ProjectState, story: Story) -> Sequence[Task]:

@@ -7,10 +7,11 @@ from brabo_core.events import Event
 from brabo_core.flow.events import HandoffAccepted, HandoffDeclined, HandoffOffered, Retried, TurnStopped
 from brabo_core.flow.stages import IN_THEIR_TURN, MAX_UNATTENDED_TURNS, Standing, can_start, open_offers, standing
 from brabo_core.flow.state import ProjectState
-from brabo_core.planning.ids import checked_text
+from brabo_core.planning.backlog import RuleRetired
+from brabo_core.planning.ids import checked_text, listed
 from brabo_core.planning.questions import Decision
 from brabo_core.text import shorten
-from brabo_core.turn.mailbox import MessageQueued
+from brabo_core.turn.mailbox import MAX_QUEUED, MessageQueued
 from brabo_core.turn.messages import Attachment
 
 MAX_MESSAGE_CHARACTERS = 100_000
@@ -46,6 +47,21 @@ def architecture_changed(state: ProjectState, what: str) -> list[Event]:
         return []
     message = f"[From the Architect] I changed the {what}. Read it; if it needs work, create tasks and propose a plan."
     return [queue_message(state, "dev-lead", message)]
+
+
+def rule_replaced(state: ProjectState, retired: RuleRetired) -> list[Event]:
+    """Its stories now cite the new rule, and would be built on the old one's requirements if nobody read them."""
+    new, po = state.backlog.rules.get(retired.replaced_by), state.thread_of("po")
+    stories = listed([story.id for story in state.backlog.citing(retired.replaced_by)])
+    if (
+        not (new and stories and state.plan and is_active(state, "po"))
+        or po.waits_for
+        or len(po.mailbox.waiting) >= MAX_QUEUED
+    ):
+        return []
+    change = f"[From the system] {new.id} replaces {retired.rule}: {new.title}: {new.description}"
+    how = f"Check {stories} against it. Correct one that has not started; for one that is built, write a new story."
+    return [queue_message(state, "po", f"{change}\n{how}")]
 
 
 def turn_down(state: ProjectState, agent: str, reason: str) -> list[Event]:

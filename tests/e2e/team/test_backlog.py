@@ -274,6 +274,6 @@ async def test_a_requirement_changed_halfway_reaches_the_next_task_before_it_sta
     team.says["po"] = [Say(corrected), Say("Corrected.")]
     await team.run()
 
-    assert team.told("po", "tool")[-1] == "Corrected."
+    assert team.told("po", "tool")[-1] == "Corrected." and "Check S1 against it" in str(team.told("po"))
     (told,) = team.told("dev T2")
     assert "It weighs" in told and "R1 Things are counted is retired" in told and "By the gram" in told

@@ -139,6 +139,8 @@ async def test_a_profile_is_from_the_catalogue_reaches_the_agents_and_is_really_
 
     await team.project.chat("creative", "Hello.")
     assert "testing beginner" in str(team.requests("creative")[-1])
+    await team.project.chat("creative", "What is their level?", by=OTHER)
+    assert "beginner" not in str(team.requests("creative")[-1])
     assert b"anxiety" not in stored_bytes(team)
 
     assert team.cli("forget-me", "--opt-out").returncode == 0
