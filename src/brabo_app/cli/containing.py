@@ -9,6 +9,8 @@ from brabo_app.cli.base import DONE, FAILED, WAITING, command, dir_option, json_
 if TYPE_CHECKING:
     from brabo_app.views.sandbox import SandboxView
 
+_STATES = {"none": "not started", "running": "ready for commands"}
+
 
 @command
 @click.argument("action", required=False, type=click.Choice(["start", "stop", "remove", "recreate", "restart-app"]))
@@ -66,13 +68,17 @@ async def check(script: str, agent: str, sandbox: str | None, folder: str, as_js
 def _described(view: "SandboxView") -> str:
     from brabo_app.cli.text import table
 
-    rows = [["Sandbox", f"{view.mode}, {'not started' if view.state == 'none' else view.state}"]]
+    rows = [["Sandbox", f"{view.mode}, {_STATES.get(view.state, view.state)}"]]
     if view.frozen and view.frozen.unconfined:
         rows += [["Commands", "run with no sandbox, as you and with your network"]]
     elif frozen := view.frozen:
         limits = frozen.resources
-        rows += [["Image", frozen.image], ["Network", frozen.network]]
-        rows += [["Resources", f"{limits.cpus:g} CPUs, {limits.memory_mib} MiB, {limits.pids} processes"]]
+        limited = f"{limits.cpus:g} CPUs, {limits.memory_mib} MiB, {limits.pids} processes"
+        rows += [
+            ["Image", "none: this machine's tools, read-only" if "image" in frozen.ignored else frozen.image],
+            ["Network", frozen.network],
+            ["Resources", "not limited" if "resources" in frozen.ignored else limited],
+        ]
     elif view.decision:
         asks = ", which is yours to grant" * (view.decision.network == "egress")
         rows += [["Decided", f"{view.decision.image}, with network {view.decision.network}{asks}"]]

@@ -41,8 +41,8 @@ async def delegate_workflows(request: Prose, at: Context[Seat]) -> str:
         raise Refusal(
             "delegation_failed", f"The helper failed: {turn.ended.failure.message} Ask again, or write it yourself."
         )
-    written = "\n".join(f"{file.path}:\n{file.content}" for file in team.state.infra.workflows)
-    return f"This goes into your pull request unless you send the same path.\n{written}"
+    written = ", ".join(file.path for file in team.state.infra.workflows)
+    return f"Written and checked: {written}. It goes into your pull request unless you send the same path."
 
 
 async def emit_infra_delegation_result(files: list[InfraFile], at: Context[Seat]) -> ToolOutput:

@@ -9,7 +9,7 @@ from brabo_app.work.team import Team
 from brabo_core.errors import InfraError
 from brabo_core.planning.infra import App, Run
 from brabo_core.policy.actions import ActionKind, Effect
-from brabo_core.ports.broker import APP_WATCH_SECONDS, Broker, Network, PublishedPort
+from brabo_core.ports.broker import APP_WATCH_SECONDS, Broker, BrokerCapabilities, Network, PublishedPort
 from brabo_core.sandbox.lifecycle import AppRestarted
 
 _APP = "app"
@@ -20,8 +20,9 @@ async def start_sandbox(team: Team, _: str) -> None:
     image, broker = team.state.architecture.image, team.sandbox.broker
     assert image
     before = team.state.site.sandbox  # a pull takes long, and what the person does meanwhile holds
-    runs_app = bool(broker and broker.capabilities.ports)
-    started = evolve(team.state.site.start(image), runs_app=runs_app, unconfined=not broker)
+    can = broker.capabilities if broker else BrokerCapabilities(images=False, resource_limits=False)
+    ignored = ("image",) * (not can.images) + ("resources",) * (not can.resource_limits)
+    started = evolve(team.state.site.start(image), runs_app=can.ports, unconfined=not broker, ignored=ignored)
     start = Effect(ActionKind.CONTAINER_START, started.image, f"Start the sandbox for {started.image}")
     async with team.effects.perform("sandbox", start):
         wanted = image.network is Network.EGRESS and started.network is Network.NONE

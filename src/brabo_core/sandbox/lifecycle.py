@@ -28,6 +28,8 @@ class SandboxStarted(Event):
     """Its broker can keep an app running."""
     unconfined: bool = False
     """The person runs commands with no sandbox, so none of this binds them."""
+    ignored: tuple[str, ...] = ()
+    """Which of `image` and `resources` its broker cannot apply."""
 
 
 @logged
