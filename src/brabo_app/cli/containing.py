@@ -69,9 +69,9 @@ def _described(view: "SandboxView") -> str:
     from brabo_app.cli.text import table
 
     rows = [["Sandbox", f"{view.mode}, {_STATES.get(view.state, view.state)}"]]
-    if view.frozen and view.frozen.unconfined:
+    if (frozen := view.frozen) and frozen.unconfined and view.state == "running":
         rows += [["Commands", "run with no sandbox, as you and with your network"]]
-    elif frozen := view.frozen:
+    elif frozen and not frozen.unconfined:
         limits = frozen.resources
         limited = f"{limits.cpus:g} CPUs, {limits.memory_mib} MiB, {limits.pids} processes"
         rows += [

@@ -73,6 +73,9 @@ async def test_the_network_of_a_run_with_no_sandbox_is_no_grant_to_a_later_one(t
     await team.restart(sandbox="bubblewrap")
     assert "Let the sandbox reach the network" in [item.title for item in (await team.project.run()).inbox]
     assert (await team.project.sandbox()).frozen.network == "none"
+    assert "egress, which is yours to grant" in team.cli("sandbox").stdout
+
+    await team.run()
     shown = team.cli("sandbox").stdout
     assert "not limited" in shown and "python:3.12-slim" not in shown, "what bubblewrap does not apply is not claimed"
 
