@@ -1,5 +1,7 @@
 """What each of QA's reviewers is told of a pull request."""
 
+import re
+
 from brabo_app.roles import render
 from brabo_app.roles.task_briefings import in_context
 from brabo_core.delivery.tasks import Task
@@ -10,6 +12,7 @@ from brabo_core.text import keep_head_and_tail
 
 MAX_DIFF_CHARACTERS = 60_000
 MAX_FILES_FOR_THE_PLAN = 40
+_LOCK_FILE = re.compile(r"(?m)^(diff --git .*(?:\.lock|-lock\.(?:json|yaml)|/go\.sum))\n(?:(?!diff --git ).*\n)*")
 
 
 def review(agent: str, task: Task, state: ProjectState, changes: Changes) -> str:
@@ -25,7 +28,9 @@ def review(agent: str, task: Task, state: ProjectState, changes: Changes) -> str
         **_found_so_far(task, state) if agent == QA else {},
         what_the_developer_says=task.summary,
         changed_files=render.files(changes.files),
-        diff=keep_head_and_tail(changes.diff, MAX_DIFF_CHARACTERS),
+        diff=keep_head_and_tail(
+            _LOCK_FILE.sub(r"\1\n(A lock file: its text is left out.)\n", changes.diff), MAX_DIFF_CHARACTERS
+        ),
     )
 
 

@@ -38,6 +38,21 @@ def conflicts(paths: Sequence[str]) -> str:
     )
 
 
+def design(task: Task, state: ProjectState, *, with_running: bool = True) -> str:
+    """What a module's tasks share. It goes with the instructions, where one task's cache serves the next."""
+    if task.direct:
+        return ""
+    architecture = state.architecture
+    in_full = (task.module, *architecture.modules[task.module].depends_on)
+    return render.sections(
+        modules=render.modules(architecture.modules.values()),
+        contracts=render.contracts(architecture.contracts.values(), described=in_full),
+        prototype=render.prototype(state.documents.prototype),
+        how_the_product_must_run=_how_it_runs(state) if with_running else "",
+        rules_for_whatever_serves_routes=prompt("routes") if with_running and touches_routes(task, state) else "",
+    )
+
+
 def in_context(task: Task, state: ProjectState) -> dict[str, str]:
     story = state.backlog.stories.get(task.story)
     own, other = decisions_for(
@@ -53,7 +68,7 @@ def in_context(task: Task, state: ProjectState) -> dict[str, str]:
             "what_a_change_to_this_repository_keeps_to": prompt("existing"),
             **decisions,
         }
-    architecture, related = state.architecture, _related_stories(task, state)
+    related = _related_stories(task, state)
     siblings = [each for each in state.tasks.values() if each.story == task.story and each.id != task.id]
     later = (
         f"{render.task_line(each)}, of {each.story} {state.backlog.stories[each.story].title}"
@@ -66,7 +81,6 @@ def in_context(task: Task, state: ProjectState) -> dict[str, str]:
         if each.module == task.module and each.set_aside and each.unfinished and each.id != task.id
     )
     rules = dict.fromkeys(id for each in (story, *related[:MAX_RELATED_STORIES]) for id in each.rules)
-    in_full = (task.module, *architecture.modules[task.module].depends_on)
     return {
         "task": f"{task.id} {task.title} (module {task.module})\n{task.description}",
         "its_story": f"{render.story(story)}\nIts rules: {', '.join(story.rules)}",
@@ -77,11 +91,6 @@ def in_context(task: Task, state: ProjectState) -> dict[str, str]:
         "blocked_tasks_of_the_module,_whose_code_is_not_here_and_is_not_to_be_redone": render.lines(set_aside),
         "security_requirements_of_the_story": render.security(state.documents.threat_models.get(story.id)),
         **decisions,
-        "prototype": render.prototype(state.documents.prototype),
-        "how_the_product_must_run": _how_it_runs(state),
-        "rules_for_whatever_serves_routes": prompt("routes") if touches_routes(task, state) else "",
-        "modules": render.modules(architecture.modules.values()),
-        "contracts": render.contracts(architecture.contracts.values(), described=in_full),
     }
 
 

@@ -62,7 +62,7 @@ async def _develop(team: Team, task: Task, worktree: Worktree) -> None:
     note = briefings.conflicts(worktree.conflicts) if worktree.conflicts and not prompt else ""
     async with team.sandbox.instance(f"dev-{task.id}", worktree.path) as shell:
         seat = Seat(team, task.developer, developer_thread(task), worktree.path, task, shell)
-        turn = await take_turn(seat, prompt, note=note)
+        turn = await take_turn(seat, prompt, facts=briefings.design(task, team.state), note=note)
     failure = turn.ended and turn.ended.failure
     if failure and (blocked := blocks.block_for(task, failure, time.time(), team.settings.resume_delays)):
         await block(team, task, blocked)

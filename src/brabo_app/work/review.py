@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from brabo_app.roles import review_briefings as briefings
+from brabo_app.roles.task_briefings import design
 from brabo_app.work.effects import Denied
 from brabo_app.work.seat import Seat
 from brabo_app.work.suite import ask_for_waiver, checkout_name, mending_request, run_suite
@@ -109,7 +110,8 @@ async def _judge(team: Team, task: Task) -> None:
 async def _ask(team: Team, task: Task, agent: str, thread: str) -> Turn:
     folder = await _checkout(team, task)
     async with team.sandbox.instance(folder.name, folder, services=True) as shell:
-        return await take_turn(Seat(team, agent, thread, folder, task, shell), await _prompt(team, task, agent, thread))
+        seat, facts = Seat(team, agent, thread, folder, task, shell), design(task, team.state, with_running=agent == QA)
+        return await take_turn(seat, await _prompt(team, task, agent, thread), facts=facts)
 
 
 async def _checkout(team: Team, task: Task) -> Path:

@@ -29,7 +29,7 @@ async def test_a_dependent_task_starts_from_the_trunk_once_the_person_has_merged
     assert (await team.project.merge("#1")).merged
     assert (team.folder / "test_t1.py").exists()
     assert waiting(await team.run()) == [("merge", "T2")]
-    assert "test_t1.py" in team.told("dev T2")[0] and "core.count()" in team.told("dev T2")[0]
+    assert "test_t1.py" in team.told("dev T2")[0] and "core.count()" in team.told("dev T2", "system")[0]
 
     await team.project.merge("T2")
     assert (await team.run()).outcome == "done"

@@ -82,7 +82,8 @@ async def test_qa_sees_the_siblings_the_modules_other_open_tasks_and_its_contrac
 
     for reviewer in ("strategy T1", "qa T1"):
         (told,) = team.told(reviewer)
-        assert "Task 2" in told and "Render the page" in told and "of S2 Export" in told and "core.count()" in told
+        assert "Task 2" in told and "Render the page" in told and "of S2 Export" in told
+        assert "core.count()" in team.told(reviewer, "system")[0]
     assert "never items: style, what other tasks still owe, and a name that" in team.told("qa T1", "system")[0]
     assert "diff --git" not in team.told("strategy T1")[0] and "test_t1.py" in team.told("strategy T1")[0]
 
@@ -161,7 +162,7 @@ async def test_the_running_app_is_probed_from_both_origins_on_the_published_port
     expected = ("from http://localhost:8080", "from http://127.0.0.1:8080", "only the relative /", "pin swagger-ui")
     assert all(part in problem for part, problem in zip(expected, refused.problems, strict=True))
     assert not passed.problems and len(team.requests("qa T1")) == 1 and passed.summary in team.told("qa T1")[0]
-    assert "CORS_ORIGINS" in team.told("dev T1")[0] and "pin swagger-ui" in team.told("dev T1")[-1]
+    assert "CORS_ORIGINS" in team.told("dev T1", "system")[0] and "pin swagger-ui" in team.told("dev T1")[-1]
 
 
 async def test_an_app_that_does_not_start_is_left_to_qa(team):
@@ -229,3 +230,13 @@ async def test_the_developer_can_run_the_test_command_as_it_stands_and_is_spared
     assert waiting(await team.run()) == [("merge", "T1")]
     assert team.told("dev T1", "tool")[1].startswith("Exit 0.")
     assert "Setup fails here for now" in team.told("dev T1")[0] and "776" not in team.told("dev T1")[0]
+
+
+async def test_a_modules_tasks_share_their_instructions_and_qa_is_spared_a_lock_files_text(team):
+    team.tasks = {"T1": "core", "T2": "core"}
+    team.says["dev T1"] = work(passing_test("T1"), call("write_file", path="a/uv.lock", content="pinned\n" * 9))
+    await team.finish()
+    for role in ("dev", "qa"):
+        assert team.told(f"{role} T1", "system") == team.told(f"{role} T2", "system")
+    (told,) = team.told("qa T1")
+    assert "a/uv.lock" in told and "pinned" not in told and "+import unittest" in told

@@ -123,7 +123,7 @@ async def test_the_infra_pull_request_says_how_to_run_and_that_becomes_a_version
         in (team.folder / "README.md").read_text()
     )
     await team.run()
-    assert "docker compose up --build" in team.told("dev T1")[0]
+    assert "docker compose up --build" in team.told("dev T1", "system")[0]
 
 
 @pytest.mark.rule("RN-962")
@@ -266,7 +266,7 @@ async def test_a_dropped_infra_pull_request_is_not_in_force_and_a_new_routing_is
     await team.plan_waits()
     await team.project.cancel("INFRA1")
     await team.finish()
-    assert "docker compose" not in team.told("dev T1")[0]
+    assert "docker compose" not in team.told("dev T1", "system")[0]
 
     await team.tools_say("architect", ROUTE)
     (stalled,) = (await team.run()).inbox
