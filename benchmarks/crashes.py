@@ -1,15 +1,16 @@
 """SIGKILL a team's process at seeded points, and check that every run ends as an undisturbed one does.
 
 A point is the moment before an append (an effect has happened and has no record), the moment after one, or up to 10 ms
-into a git or sandbox process. One kill in twenty is the only one of its run, which must then need no resume from
-the person. The other runs are killed ten to thirty times each. Needs the `dev` extra and bubblewrap.
+into a git or sandbox process. One kill in 25 is the only one of its run, which must then need no resume from
+the person. The other runs are killed ten to thirty times each, four at a time on one store.
+Needs the `dev` extra and bubblewrap.
 
 python benchmarks/crashes.py [--kills 200] [--store sqlite|postgres] [--seed 1]
 """
 
 import argparse
 import itertools
-import multiprocessing
+import multiprocessing.connection
 import os
 import random
 import signal
@@ -18,7 +19,9 @@ import tempfile
 import threading
 import zlib
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -32,8 +35,10 @@ from brabo_app import Brabo
 from brabo_app.log.project import stream_of
 from brabo_app.work.places import project_id
 
-KILLS_A_RUN = 10
+KILLS_A_RUN, KILLS_A_LANE = 10, 50
 PROCESSES = multiprocessing.get_context("forkserver")
+REAPING = threading.Lock()
+"""Starting a process reads the exit status of others, which only one thread may do."""
 
 
 class Fuse:
@@ -95,10 +100,12 @@ def one_run(settings, folder, gaps, seeded):
     """`gaps` are the points from each start to its kill. The figures of the run, which has passed every check."""
     for points in itertools.chain(gaps, [0]):
         life = PROCESSES.Process(target=live, args=(settings, folder, points, seeded.uniform(0.001, 0.01)))
-        life.start()
-        life.join(300)
-        if (status := life.exitcode) is None:
-            life.kill()
+        with REAPING:
+            life.start()
+        multiprocessing.connection.wait([life.sentinel], 900)
+        with REAPING:
+            if (status := life.exitcode) is None:
+                life.kill()
         if status != -signal.SIGKILL:
             break
     assert status == 0, f"{folder.name} ended with {status}"
@@ -113,19 +120,27 @@ async def warm_up(settings, folder):
     PROCESSES.set_forkserver_preload([name for name in sys.modules if name.startswith(packages)])
 
 
-def measure(settings, scratch, kills, seed):
-    seeded, total = random.Random(seed), Counter()
-    folders = (scratch / f"run-{n}" for n in itertools.count())
-    anyio.run(warm_up, settings, next(folders))
-    points = one_run(settings, next(folders), [], seeded)["point"]
-    while left := kills - (done := sum(count for name, count in total.items() if name.startswith("killed"))):
-        if done * 20 < kills:
+def lane(settings, scratch, points, kills, name):
+    seeded, total = random.Random(name), Counter()
+    folders = (scratch / f"run-{name}-{n}" for n in itertools.count())
+    while left := kills - (done := sum(count for what, count in total.items() if what.startswith("killed"))):
+        if done * 25 < kills:
             figures = one_run(settings, next(folders), [seeded.randint(1, points)], seeded)
             assert not figures["resumes"], "one crash needed the person's resume"
         else:
             gaps = [seeded.randint(1, 2 * points // KILLS_A_RUN) for _ in range(min(left, 3 * KILLS_A_RUN))]
             figures = one_run(settings, next(folders), gaps, seeded)
         total += figures
+    return total
+
+
+def measure(settings, scratch, kills, seed):
+    anyio.run(warm_up, settings, scratch / "warm-up")
+    points = one_run(settings, scratch / "undisturbed", [], random.Random())["point"]
+    shares = [min(KILLS_A_LANE, kills - start) for start in range(0, kills, KILLS_A_LANE)]
+    with ThreadPoolExecutor(4) as lanes:
+        names = (f"{seed}-{n}" for n in itertools.count())
+        total = sum(lanes.map(partial(lane, settings, scratch, points), shares, names), Counter())
     resumes = total.pop("resumes", 0)
     return {**total, "point": points, "resumes by the person": resumes}
 

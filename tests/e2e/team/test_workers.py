@@ -9,6 +9,7 @@ import pytest
 from support import postgres
 from support.crashing import crash
 from support.team import BRIEF, MODEL, passing_test
+from support.web import served
 
 from brabo_app import Brabo, Refusal
 from brabo_app.log.project import NEXT_FORMAT, stream_of
@@ -147,3 +148,17 @@ async def test_what_a_dead_process_had_reserved_holds_nobody_up(team):
     with anyio.fail_after(60):
         assert (await team.project.chat("creative", "And you?")).ended
     assert not (await team.project._open()).state.recovery.reserved
+
+
+async def test_a_project_on_a_runner_is_worked_by_the_process_that_it_is_connected_to(team, workers, tmp_path):
+    await team.restart(sandbox="runner")
+    async with served(team) as site, Brabo(home=tmp_path / "laptop/home", sandbox="local") as laptop:
+        ticket = await team.project.runner_ticket()
+        with anyio.fail_after(120):
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(laptop.serve_runner, f"{site.url}/api/runner", ticket, tmp_path / "laptop/app")
+                while not (await team.project._open(must_exist=False)).state.runners.joined:
+                    await anyio.sleep(0.02)
+                status = await team.project.run(BRIEF)  # with no worker at all
+                tasks.cancel_scope.cancel()
+    assert [item.kind for item in status.inbox] == ["ready"] and (tmp_path / "laptop/app/.git").exists()
