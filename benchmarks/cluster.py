@@ -50,22 +50,22 @@ def worker(settings):
 
 
 class Faults:
-    def __init__(self, server, workers, progress):
-        self._server, self._workers, self._progress = server, workers, progress
+    def __init__(self, server, workers, lease, progress):
+        self._server, self._workers, self._lease, self._progress = server, workers, lease, progress
         self.figures = {}
 
     def strike(self):
         killed, paused, _ = self._workers
         self._reach(0.15)
-        self.figures["turns on the killed worker"] = self._freeze(killed)
+        self.figures["agents' jobs on the killed worker"] = self._freeze(killed)
         killed.kill()
         self._reach(0.4)
-        self.figures["turns on the paused worker"] = self._freeze(paused)
+        self.figures["agents' jobs on the paused worker"] = self._freeze(paused)
         _until(lambda: not self._jobs_of(paused))
-        time.sleep(1)  # for their new worker to take their locks
+        time.sleep(self._lease)  # for their new worker to take their locks
         paused.send_signal(signal.SIGCONT)
         self._reach(0.7)
-        self.figures["turns running at PostgreSQL's restart"] = sum(map(self._jobs_of, self._workers))
+        self.figures["agents' jobs running at PostgreSQL's restart"] = sum(map(self._jobs_of, self._workers))
         self._server.restart(crash=True)
 
     def _reach(self, share):
@@ -93,10 +93,11 @@ def _until(condition):
         time.sleep(0.05)
 
 
-async def carry(settings, folders, server, workers):
+async def carry(settings, folders, server, workers, lease):
     """The host's code, which is that of the crash benchmark on one machine."""
     seen = defaultdict(list)
-    faults = Faults(server, workers, lambda: sum(map(len, list(seen.values()))) / EVENTS_A_PROJECT / len(folders))
+    events = EVENTS_A_PROJECT * len(folders)
+    faults = Faults(server, workers, lease, lambda: sum(map(len, list(seen.values()))) / events)
 
     async def host(folder):
         project = brabo.project(folder)
@@ -136,7 +137,7 @@ def main():
                 time.sleep(0.05)
             workers[process] = latest
         folders = [scratch / f"project-{n}" for n in range(given.projects)]
-        figures = anyio.run(carry, settings, folders, server, workers)
+        figures = anyio.run(carry, settings, folders, server, workers, given.lease)
         assert [process.poll() for process in workers] == [-signal.SIGKILL, None, None], "a worker has died"
     for name, count in figures.items():
         print(f"{count:8,} {name}")

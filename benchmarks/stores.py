@@ -97,11 +97,17 @@ async def large_project(folder, events):
             "Read 5,000 of common types, ms": lambda: store.read(stream, after=events // 2, types=common, limit=PAGE),
         }
         figures = {label: await timed(read) for label, read in reads.items()}
-    status = [Path(sys.executable).with_name("brabo"), "status", "--dir", folder]
-    figures["`brabo status`, process start included, ms"] = median_ms([status] * 5)
+    status = [sys.executable, "-m", "brabo_app", "status", "--dir", folder]
+    figures |= opening("`brabo status`, process start included", [status] * 5)
     async with Brabo() as brabo:
         await brabo.container.store().save_checkpoint(stream, b"of another version")
-    return {**figures, "The same, once after an upgrade, ms": median_ms([status])}
+    return figures | opening("The same, once after an upgrade", [status])
+
+
+def opening(label, commands):
+    before, wall, after = os.times(), median_ms(commands), os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    return {f"{label}, ms": wall, f"{label}, client CPU ms": 1000 * cpu / len(commands)}
 
 
 async def noticing(scratch):
