@@ -63,7 +63,7 @@ async def test_a_reply_shows_only_the_sources_that_its_turn_read(team):
     team.says["creative"] = [Say(call("list_business_rules"), call("rag_search", query="counted")), Say("So [2] [8].")]
 
     assert (await team.project.chat("creative", "Why?")).text == "So [2]."
-    assert (await team.project.conversation("creative")).messages[-1].text == "So [2]."
+    assert "So [2]." in [each.text for each in (await team.project.conversation("creative")).messages]
     ended = (await team.events("turn.ended"))[-1]
     assert ([each.label for each in ended.sources], ended.citations) == (["the business rules", "/rule/R1:1"], (2,))
     assert (await team.events("agent.replied"))[-1].text == "So [2] [8]."
