@@ -93,6 +93,19 @@ async def test_a_chat_streams_queues_stops_and_continues_and_keeps_what_is_typed
         await expect(field).to_have_value("   ")
 
 
+async def test_a_page_that_cannot_be_updated_says_so_and_catches_up_by_itself(team):
+    log = await opened(team)
+    async with served(team) as site, browser(site) as page:
+        await page.get_by_role("link", name="Backlog").click()
+        await expect(page.locator("#rules")).to_contain_text("No rule has been recorded.")
+        await page.route("**/backlog", lambda route: route.abort())
+        await log.record(BusinessRule("R1", "Count up", "By one."))
+        await expect(page.locator("#stale")).to_be_visible()
+        await page.unroute("**/backlog")
+        await expect(page.locator("#rules")).to_contain_text("Count up")
+        await expect(page.locator("#stale")).to_be_hidden()
+
+
 @pytest.mark.rule("RN-770")
 async def test_a_table_wraps_inside_its_bubble_and_a_path_breaks_only_at_a_slash(team):
     def table(columns):
