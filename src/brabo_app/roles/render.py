@@ -76,24 +76,38 @@ def task_line(task: Task) -> str:
     return f"{task.id} {task.title}" + (f" [{', '.join(filter(None, marks))}]" if any(marks) else "")
 
 
+def replacements(state: ProjectState) -> dict[str, str]:
+    """For each rule that took another's place, the words that say so."""
+    replaced: dict[str, list[str]] = {}
+    for each in state.backlog.retired.values():
+        replaced.setdefault(each.replaced_by, []).append(each.rule)
+    return {id: f" (replaces {listed(old)})" for id, old in replaced.items()}
+
+
 def backlog(state: ProjectState, skip: int = 0) -> str:
-    """Stories with open work in full; finished ones by title, and last."""
+    epics = lines(f"{epic.id} {epic.title}" for epic in state.backlog.epics.values())
+    return "\n\n".join(filter(None, [epics, stories(list(state.backlog.stories.values())[skip:], state)]))
+
+
+def stories(items: Iterable[Story], state: ProjectState) -> str:
+    """Those with open work in full; finished ones by title, and last."""
+    replaces = replacements(state)
     tasks: dict[str, list[Task]] = {}
     for task in state.tasks.values():
         tasks.setdefault(task.story, []).append(task)
     in_full, finished = [], []
-    for each in list(state.backlog.stories.values())[skip:]:
+    for each in items:
         own = tasks.get(each.id, [])
         if own and not any(task.unfinished for task in own):
             finished.append(f"{each.id} {each.title} [finished]")
             continue
         standing, modules = "Ready" if each.ready else "Draft", ", ".join(each.modules) or "none yet"
-        links = f"{standing}; epic {each.epic}; rules {', '.join(each.rules)}; modules {modules}"
+        cited = ", ".join(id + replaces.get(id, "") for id in each.rules)
+        links = f"{standing}; epic {each.epic}; rules {cited}; modules {modules}"
         secure = security(state.documents.threat_models.get(each.id))
         work = (f"  {task_line(task)}: {task.description}" for task in own)
         in_full.append("\n".join([story(each), *([f"Security:\n{secure}"] if secure else []), links, *work]))
-    epics = lines(f"{epic.id} {epic.title}" for epic in state.backlog.epics.values())
-    return "\n\n".join(filter(None, [epics, listed(in_full, "\n\n", MAX_LINES), lines(finished)]))
+    return "\n\n".join(filter(None, [listed(in_full, "\n\n", MAX_LINES), lines(finished)]))
 
 
 def modules(items: Iterable[Module]) -> str:
