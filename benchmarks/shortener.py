@@ -137,10 +137,12 @@ def by_name(requests):
             called |= {each["id"]: each["function"]["name"] for each in message.get("tool_calls") or ()}
             if message["role"] == "tool":
                 outputs[called[message["tool_call_id"]]] += size(message)
-            elif message["role"] == "user":
+            elif message["role"] in ("system", "user"):
                 for section in filter(None, re.split(r"(?m)^(?=## )", message["content"])):
-                    sections[section.split("\n")[0][3:] if section.startswith("## ") else "(other)"] += size(section)
-    return {"Tool schemas": schemas, "Sections of briefings": sections, "Tool output": outputs}
+                    sections[section.split("\n")[0][3:] if section.startswith("## ") else "(no heading)"] += size(
+                        section
+                    )
+    return {"Tool schemas": schemas, "Sections of prompts and briefings": sections, "Tool output": outputs}
 
 
 def report(requests):
