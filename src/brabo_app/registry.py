@@ -1,4 +1,4 @@
-"""Adapters by name. With `container.py`, the only place where the application meets them.
+"""Adapters by name. With `defaults.py`, the only place where the application meets them.
 
 It is apart from the container so that one `Agent` imports nothing of the team.
 """

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from brabo_app.defaults import Defaults
 from brabo_app.registry import Registry
 from brabo_app.settings import Settings, load_settings
 from brabo_core.flow.events import RunStarted
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from brabo_app.container import Container
     from brabo_app.roles.role import Role
     from brabo_app.roles.templates import Templates
+
+    Adapters = Container | Defaults
 
 
 class Wiring:
@@ -24,6 +27,7 @@ class Wiring:
         self._prompts = prompts
         self._added_roles = roles
         self.settings = self.settings_after(None)
+        self._defaults = Defaults(self.settings, registry)
 
     def settings_after(self, last_run: RunStarted | None, **changes: Any) -> Settings:
         return load_settings({**self._given, **changes}, self.registry.environ, last_run)
@@ -32,7 +36,7 @@ class Wiring:
     def container(self) -> "Container":
         from brabo_app.container import Container
 
-        return Container(settings=self.settings, registry=self.registry)
+        return Container(defaults=self._defaults)
 
     @cached_property
     def roles(self) -> "Mapping[str, Role]":
@@ -47,8 +51,10 @@ class Wiring:
         return Templates(self._prompts, self.settings.home / "prompts")
 
     @property
+    def adapters(self) -> "Adapters":
+        """With no container yet no host can have replaced anything, and importing it would slow a short command."""
+        return self.container if "container" in vars(self) else self._defaults
+
+    @property
     def store(self) -> Store:
-        """With no container yet, no host can have replaced it."""
-        return (
-            self.container.store() if "container" in vars(self) else self.registry.shared_store(self.settings.store_url)
-        )
+        return self.adapters.store()

@@ -14,7 +14,7 @@ from brabo_app.container import Container
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "brabo-acme-plugin"
 TUTORIAL = (ROOT / "docs" / "plugins.md").read_text()
-SLOTS = {name.removesuffix("s") for name in Container.providers} - {"setting", "registry"}
+SLOTS = {name.removesuffix("s") for name in Container.providers} - {"default", "setting", "registry"}
 SUITES = [name for name in contracts.__all__ if name.endswith("Contract")]
 
 

@@ -69,11 +69,11 @@ ROUTES = (
     Row(Project.merge_all, "POST", "/pull-requests/merge", MAINTAINER),
     # Knowledge
     Row(Project.search, "GET", "/search", VIEWER),
-    Row(Project.rate_hit, "POST", "/search/{search}/votes", DEVELOPER),
+    Row(Project.rate_hit, "POST", "/search/{search}/votes", VIEWER),
     Row(Project.metrics, "GET", "/metrics", VIEWER),
     Row(Project.insights, "GET", "/insights", VIEWER),
     Row(Project.decide_hypothesis, "POST", "/insights/hypotheses/{id}", DEVELOPER),
-    Row(Project.erase_profile, "POST", "/insights/erase-profile", DEVELOPER),
+    Row(Project.erase_profile, "POST", "/insights/erase-profile", VIEWER),
     Row(Project.roll_back_instructions, "POST", "/insights/patches/{role}/roll-back", MAINTAINER),
     # The sandbox
     Row(Project.sandbox, "GET", "/sandbox", VIEWER),

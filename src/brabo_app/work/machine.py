@@ -1,11 +1,10 @@
 """The ports that touch a project's files: on this machine, or on the one that its runner dials in from."""
 
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from attrs import frozen
 
-from brabo_app.container import Container
 from brabo_app.settings import AUTO
 from brabo_app.work.places import Places
 from brabo_core.errors import InfraError
@@ -16,6 +15,9 @@ from brabo_core.ports.remote import RunnerLink
 from brabo_core.ports.repository import Repository
 from brabo_core.ports.runner import Runner
 from brabo_core.sandbox.runners import RUNNER
+
+if TYPE_CHECKING:
+    from brabo_app.wiring import Adapters
 
 
 @frozen
@@ -28,14 +30,14 @@ class Machine:
     link: RunnerLink | None = None
 
     @classmethod
-    def wire(cls, container: Container, places: Places) -> Self:
+    def wire(cls, adapters: "Adapters", places: Places) -> Self:
         settings, paths = places.settings, places.repository
         if settings.sandbox == RUNNER:
-            link = container.registry().runner_hub.link(places.project, places.folder, places.work)
+            link = adapters.registry().runner_hub.link(places.project, places.folder, places.work)
             return cls(link.repository, link.git_host, link.files, link.runner, link.broker, link)
-        host = container.git_host(settings.git_host, paths, Remote(settings.git_remote, settings.git_token))
-        runner, broker = container.runner(settings.sandbox), container.broker(settings.sandbox)
-        return cls(container.repository(paths), host, container.files(), runner, broker)
+        host = adapters.git_host(settings.git_host, paths, Remote(settings.git_remote, settings.git_token))
+        runner, broker = adapters.runner(settings.sandbox), adapters.broker(settings.sandbox)
+        return cls(adapters.repository(paths), host, adapters.files(), runner, broker)
 
     @property
     def broker(self) -> Broker | None:
@@ -54,11 +56,11 @@ class Machine:
             path.mkdir(parents=True, exist_ok=True)
 
 
-async def choose_sandbox(container: Container, wanted: str) -> str:
+async def choose_sandbox(adapters: "Adapters", wanted: str) -> str:
     """By default Docker where it answers, else bubblewrap. Never the local runner, which is the person's choice."""
     if wanted != AUTO:
         return wanted
-    docker = container.broker("docker")
+    docker = adapters.broker("docker")
     return "docker" if docker and not await docker.problem() else "bubblewrap"
 
 

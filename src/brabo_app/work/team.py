@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Self
 import anyio
 from attrs import field, frozen
 
-from brabo_app.container import Container
 from brabo_app.log.project import ProjectLog
 from brabo_app.loop.pool import ModelPool
 from brabo_app.registry import split_model
@@ -39,6 +38,7 @@ from brabo_core.turn.language import language_of_lines
 if TYPE_CHECKING:
     from brabo_app.roles.role import Role
     from brabo_app.roles.templates import Templates
+    from brabo_app.wiring import Adapters
 
 OnAgentText = Callable[[str, str], Any]
 
@@ -59,17 +59,17 @@ class Team:
     @classmethod
     def wire(cls, wiring: Wiring, log: ProjectLog, places: Places, listeners: Sequence[OnAgentText] = ()) -> Self:
         """The rest is built when first used, so that a command which needs little starts quickly."""
-        machine = Machine.wire(wiring.container, places)
+        machine = Machine.wire(wiring.adapters, places)
 
         def policy() -> Policy:
-            parse = wiring.container.shell_parser()
+            parse = wiring.adapters.shell_parser()
             return Policy(places.read_permissions(), parse, bool(machine.broker), machine.host.remote)
 
         return cls(log, places, Effects(log, policy), Sandbox(log, places, machine), machine, wiring, listeners)
 
     @functools.cached_property
     def models(self) -> ModelPool:
-        return model_pool(self._wiring.container, self.settings)
+        return model_pool(self._wiring.adapters, self.settings)
 
     @property
     def roles(self) -> "Mapping[str, Role]":
@@ -81,17 +81,17 @@ class Team:
 
     @property
     def read_report(self) -> ReportReader:
-        return self._wiring.container.report_reader()
+        return self._wiring.adapters.report_reader()
 
     def index(self) -> Index:
-        return self._wiring.container.index()
+        return self._wiring.adapters.index()
 
     def embedder(self) -> Embedder | None:
-        return self._wiring.container.embedder()
+        return self._wiring.adapters.embedder()
 
     def scanner(self, name: str) -> Scanner:
         if name not in self._scanners:
-            self._scanners[name] = self._wiring.container.scanner(name)
+            self._scanners[name] = self._wiring.adapters.scanner(name)
         return self._scanners[name]
 
     @property
@@ -171,7 +171,7 @@ def role_name(agent: str) -> str:
     return "developer" if is_module_developer(agent) else agent
 
 
-def model_pool(container: Container, settings: Settings) -> ModelPool:
+def model_pool(adapters: "Adapters", settings: Settings) -> ModelPool:
     endpoint = Endpoint(settings.base_url or None, settings.api_key or None)
     endpoints = {split_model(settings.model)[0]: endpoint} if settings.model else {}
-    return ModelPool(container.registry(), endpoints, {name: each.info(name) for name, each in settings.models.items()})
+    return ModelPool(adapters.registry(), endpoints, {name: each.info(name) for name, each in settings.models.items()})

@@ -32,7 +32,8 @@ async def test_every_route_refuses_the_roles_below_its_own_and_a_viewer_changes_
     await opened(team)
     async with served(team) as site:
         for row in ROUTES:
-            assert row.verb == "GET" or row.role is not Access.VIEWER
+            own = row.method.__name__ in ("rate_hit", "erase_profile")  # a vote and a profile are the viewer's own
+            assert row.verb == "GET" or row.role is not Access.VIEWER or own
             for role in (role for role in Access if not role.covers(row.role)):
                 response = await site.api.request(row.verb, re.sub(r"\{\w+\}", "1", row.path[1:]), headers=as_(role))
                 assert code(response) == (403, "forbidden"), row
