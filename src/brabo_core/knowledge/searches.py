@@ -72,7 +72,8 @@ class Searches:
         number = re.fullmatch(r"K([1-9][0-9]{0,8})", search := search.strip().upper())
         if not number or int(number[1]) > len(self.hits):
             raise Refusal("unknown_search", "There is no such search; its id is in its result, such as K1.")
-        if not 0 < hit <= (returned := self.hits[int(number[1]) - 1]):
+        returned = self.hits[int(number[1]) - 1]
+        if not 0 < hit <= returned:
             raise Refusal("unknown_hit", f"{search} returned {returned} hits, numbered from 1.")
         return HitRated(search, hit, useful)
 
