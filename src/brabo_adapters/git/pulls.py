@@ -64,7 +64,8 @@ class Pulls:
             merged.require_clean(number, name)
             message = f"Merge pull request #{number} from {pull.branch}\n\n{pull.title}"
             # Saved while still open, so that after a crash `_load` knows which commit to look for.
-            pull = self._save(evolve(pull, merge_commit=bare.commit(merged.tree, (trunk, head), message, by)))
+            parents = (trunk, _as_one_commit(bare, head, trunk))
+            pull = self._save(evolve(pull, merge_commit=bare.commit(merged.tree, parents, message, by)))
             bare.move(f"refs/heads/{name}", pull.merge_commit, expected=trunk)
         return self._save(evolve(pull, state=PullRequestState.MERGED))
 
@@ -100,6 +101,14 @@ class Pulls:
     def _save(self, pull: PullRequest) -> PullRequest:
         self.bare.write(f"pulls/{pull.number}", asdict(pull))
         return pull
+
+
+def _as_one_commit(bare: Bare, head: str, trunk: str) -> str:
+    """The reviewed tree alone, so that no round that was rejected or unfinished enters the trunk's history."""
+    base = diffs.fork_point(bare.git, trunk, head)
+    shown = bare.git.run("show", "--no-patch", "--format=%P%n%T%n%an%n%B", head).output.decode(errors="replace")
+    parents, tree, author, message = shown.split("\n", 3)
+    return head if base in (parents, head) else bare.commit(tree, (base,), message, author)
 
 
 def pushed(branch: str) -> str:

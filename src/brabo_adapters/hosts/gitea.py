@@ -11,8 +11,8 @@ from brabo_adapters.hosts.dialect import Dialect, Posted
 from brabo_adapters.hosts.host import RemoteHost
 
 _STYLES = {
-    "merge": "allow_merge_commits",
     "squash": "allow_squash_merge",
+    "merge": "allow_merge_commits",
     "rebase": "allow_rebase",
     "rebase-merge": "allow_rebase_explicit",
     "fast-forward-only": "allow_fast_forward_only_merge",
@@ -32,8 +32,7 @@ class GiteaDialect(Dialect):
 
     def merging(self, head: str, repository: Json) -> Json:
         allowed = [style for style, flag in _STYLES.items() if repository.get(flag)] or ["merge"]
-        default = repository.get("default_merge_style")
-        return {"head_commit_id": head, "Do": default if default in allowed else allowed[0]}
+        return {"head_commit_id": head, "Do": allowed[0]}
 
     def is_undecided(self, data: Json, complaint: str) -> bool:
         return "try again later" in complaint

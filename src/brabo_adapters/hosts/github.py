@@ -8,7 +8,7 @@ from brabo_adapters.hosts.api import Json
 from brabo_adapters.hosts.dialect import Dialect
 from brabo_adapters.hosts.host import RemoteHost
 
-_METHODS = {"merge": "allow_merge_commit", "squash": "allow_squash_merge", "rebase": "allow_rebase_merge"}
+_METHODS = {"squash": "allow_squash_merge", "merge": "allow_merge_commit", "rebase": "allow_rebase_merge"}
 
 
 class GitHubDialect(Dialect):

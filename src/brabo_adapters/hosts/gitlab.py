@@ -38,7 +38,7 @@ class GitLabDialect(Dialect):
         return {"source_branch": branch, "target_branch": trunk, "title": title, "description": body}
 
     def merging(self, head: str, repository: Json) -> Json:
-        return {"sha": head, "squash": repository.get("squash_option") in ("always", "default_on")}
+        return {"sha": head, "squash": repository.get("squash_option") != "never"}
 
     def is_undecided(self, data: Json, complaint: str) -> bool:
         return data["state"] == "locked" or data.get("detailed_merge_status") in _UNDECIDED

@@ -21,7 +21,7 @@ async def report_done(summary: Prose, at: Context[Seat], false_alarm: Prose = NO
     """Hand the task in for review, once its tests pass.
 
     Args:
-        summary: What you changed in this round and why, for the pull request.
+        summary: The task's whole change and why, for its commit. It replaces any earlier summary.
         false_alarm: Only after a scanner's finding that is wrong: why it is.
     """
     seat, task, text = at.value, at.value.task, checked_text(summary, "summary")

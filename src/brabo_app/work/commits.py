@@ -48,9 +48,8 @@ async def commit_worktree(
 
 
 async def commit_work(team: Team, task: Task, summary: str, perform: Perform) -> Committed:
-    subject = f"{task.title} ({task.id}" + (f", round {task.round})" if task.round > 1 else ")")
     return await commit_worktree(
-        team, task.developer, _commit_of(task), f"{subject}\n\n{summary}", task.author, perform
+        team, task.developer, _commit_of(task), f"{task.title} ({task.id})\n\n{summary}", task.author, perform
     )
 
 

@@ -79,7 +79,8 @@ async def halt(team: Team, id: str) -> None:
 async def publish(team: Team, id: str) -> None:
     task = team.state.tasks[id]
     story = team.state.backlog.stories.get(task.story)
-    body = f"{task.summary}\n\n{render.story(story) if story else f'Asked for: {task.description}'}"
+    asked = render.story(story) if story else f"Asked for: {task.description}"
+    body = f"{asked}\n\nThe developer's word, before any review: {task.summary}"
     try:
         number = await publish_branch(
             team,

@@ -126,8 +126,7 @@ class Task:
             case events.TaskBriefed():
                 return {"briefed": True}
             case events.WorkReported():
-                summary = f"{self.summary}\nThen: {event.summary}" if self.summary else event.summary
-                return {"reported": True, "commit": event.commit, "summary": summary, "resumes": 0}
+                return {"reported": True, "commit": event.commit, "summary": event.summary, "resumes": 0}
             case events.PullRequestOpened():
                 unjudged = {"suite": None, "waived": False, "probed": None, "assessment": None, "verdicts": ()}
                 opened = {"pull_request": event.number, "url": event.url or self.url}

@@ -42,7 +42,7 @@ def next_notice(state: ProjectState, *, can_claim: bool) -> Notice | None:
     lines = [f"{task.developer} has blocked {task.id} {task.title}: {block.reason}" for task, block in reported]
     lines += [_ON_A_BLOCK] if reported else []
     if stall:
-        lines += [f"The execution has stalled, with {stall.unfinished} tasks left. It is held up by:"]
+        lines += [f"The execution has stalled, with {stall.unfinished} of its tasks left. It is held up by:"]
         lines += [f"- {task.id} {task.title}, blocked: {task.reason}" for task in stall.blocked]
         lines += [*(f"- {developer}, stopped" for developer in stall.tripped), _ON_A_STALL]
     return _notice(state, _LEAD, lines, [*(LeadTold(task.id) for task, _ in reported), *([stall] if stall else [])])

@@ -308,3 +308,17 @@ async def test_a_deleted_folder_is_restored_or_with_a_brief_begins_a_new_project
     shutil.rmtree(team.folder)
     second = await team.project.run(BRIEF)
     assert second.project != first.project and second.stage == "rules" and not second.tasks
+
+
+async def test_a_rejected_round_and_its_claim_never_enter_the_trunks_history(team):
+    team.says["dev T1"] = [
+        *work(FAILING, summary="All tests pass."),
+        *work(passing_test("T1"), summary="Counts things."),
+    ]
+    (merge,) = (await team.run()).inbox
+    await team.finish()
+
+    history = git(team.folder, "log", "-p", "--format=%an %B")
+    assert "dev-core[bot] Task 1 (T1)\n\nCounts things." in history and "Counts things." in merge.detail
+    assert not any(left in history + merge.detail for left in ("All tests pass", "one is not two"))
+    assert "+import unittest" in await team.project.diff("T1")
