@@ -11,6 +11,7 @@ from support.crashing import crash
 from support.team import BRIEF, MODEL, passing_test
 from support.web import served
 
+from brabo_adapters.stores.postgres import PostgresStore
 from brabo_app import Brabo, Refusal
 from brabo_app.log.project import NEXT_FORMAT, stream_of
 from brabo_app.testing import Say, call
@@ -42,7 +43,7 @@ async def workers(team, postgres_url):
     return workers
 
 
-async def test_the_hosts_code_is_the_same_and_no_turn_is_cut_when_its_run_returns(team, workers):
+async def test_the_hosts_code_is_the_same_as_on_one_machine(team, workers):
     team.permit(ask=["Terminal(echo)"])
     team.says["dev T1"] = [Say(passing_test("T1"), call("terminal", command="echo once >> ran"))]
     async with workers(2):
@@ -54,10 +55,6 @@ async def test_the_hosts_code_is_the_same_and_no_turn_is_cut_when_its_run_return
 
     assert (team.folder / "ran").read_text() == "once\n"
     assert "interrupted" not in {each.ending for each in await team.events("turn.ended")}
-    at_work = 0
-    for event in await team.events("work.began", "work.ended", "run.stopped"):
-        at_work += {"work.began": 1, "work.ended": -1}.get(event.type, 0)
-        assert not (event.type == "run.stopped" and at_work)
 
 
 async def test_a_run_with_workers_finds_what_was_merged_on_the_git_host(team, workers):
@@ -162,3 +159,20 @@ async def test_a_project_on_a_runner_is_worked_by_the_process_that_it_is_connect
                 status = await team.project.run(BRIEF)  # with no worker at all
                 tasks.cancel_scope.cancel()
     assert [item.kind for item in status.inbox] == ["ready"] and (tmp_path / "laptop/app/.git").exists()
+
+
+async def test_a_run_does_not_stop_under_a_job_that_has_asked_and_has_yet_to_pause(team, workers, monkeypatch):
+    append = PostgresStore.append
+
+    async def slow_to_pause(self, stream, records, *, expected):
+        await anyio.sleep(1 if records[-1].type == "turn.paused" else 0)
+        await append(self, stream, records, expected=expected)
+
+    monkeypatch.setattr(PostgresStore, "append", slow_to_pause)
+    team.permit(ask=["Terminal(echo)"])
+    team.says["dev T1"] = [Say(call("terminal", command="echo once"))]
+    async with workers():
+        await team.project.approve((await team.plan_waits()).inbox[0].id)
+        await team.project.run()
+    last = await team.events("turn.paused", "turn.ended", "work.ended", "run.stopped")
+    assert [each.type for each in last[-3:]] == ["turn.paused", "work.ended", "run.stopped"]
