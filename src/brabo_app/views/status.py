@@ -12,8 +12,7 @@ from brabo_app.work.places import Places
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.dependencies import REPORT_FOLDER
 from brabo_core.delivery.tasks import Task, TaskStatus
-from brabo_core.flow.commands import is_done
-from brabo_core.flow.due import Work, WorkKind, due, next_wake
+from brabo_core.flow.due import Work, WorkKind, due, is_done, next_wake
 from brabo_core.flow.state import ProjectState
 
 Outcome = Literal["done", "waiting", "failed", "unfinished"]

@@ -22,7 +22,7 @@ from brabo_core.delivery.events import PullRequestOpened, TaskBlocked, TaskBrief
 from brabo_core.delivery.execution import CLOSED
 from brabo_core.delivery.tasks import Task
 from brabo_core.errors import InfraError, Origin, Refusal
-from brabo_core.flow.due import due_claims
+from brabo_core.flow.claiming import due_claims
 from brabo_core.flow.threads import developer_thread
 from brabo_core.planning.ids import listed
 from brabo_core.policy.actions import ActionKind, Effect

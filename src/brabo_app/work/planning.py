@@ -3,8 +3,8 @@
 from brabo_app.work.team import Team
 from brabo_core.delivery.stacks import TELLING_FILES, find_stack
 from brabo_core.flow import changes
+from brabo_core.flow.claiming import due_claims
 from brabo_core.flow.commands import autopilot_step
-from brabo_core.flow.due import due_claims
 from brabo_core.flow.events import HandoffAccepted, RepositoryOpened
 from brabo_core.flow.notices import Notice, next_notice
 from brabo_core.flow.stages import next_agent, standings

@@ -9,8 +9,8 @@ from brabo_app.log.codec import to_plain
 from brabo_app.log.entries import LogEntry
 from brabo_app.work.team import Team
 from brabo_core.errors import BraboError
+from brabo_core.flow.catalogue import PROJECTED_EVENTS
 from brabo_core.flow.events import ArtifactsProjected
-from brabo_core.flow.state import PROJECTED_EVENTS
 from brabo_core.planning import architecture, c4, documents, infra
 from brabo_core.planning.ids import slug
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from brabo_core.delivery.claims import claims
 from brabo_core.delivery.corrections import Gate
-from brabo_core.delivery.events import TaskClaimed
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.autopilot import left_to_autopilot
 from brabo_core.flow.changes import needs_preparing
+from brabo_core.flow.claiming import awaited_threat_models as awaited_threat_models
+from brabo_core.flow.claiming import due_claims
 from brabo_core.flow.gates import review_thread
 from brabo_core.flow.notices import next_notice
 from brabo_core.flow.stages import Standing, next_agent, open_offers, standings
@@ -19,7 +19,6 @@ from brabo_core.knowledge.learning import ANAMNESIS, PSYCHOLOGIST
 from brabo_core.policy.actions import ActionKind
 
 MAX_PARALLEL_THREAT_MODELS = 4
-_DECIDE_WHAT = ("creative", "po")
 _STARTING = (ActionKind.NETWORK, ActionKind.CONTAINER_START)
 
 
@@ -100,32 +99,9 @@ def interventions(state: ProjectState, work: Work) -> int:
     closings = state.closings if work.kind not in _IN_A_CLOSED_SESSION else 0
     if work.kind is WorkKind.TURN:
         return closings + state.thread_of(work.subject).stops
-    closings += state.site.stops if work.kind in (WorkKind.DEVELOP, WorkKind.QA) else 0
-    return closings + (state.tasks[work.subject].interventions if work.subject in state.tasks else 0)
-
-
-def due_claims(state: ProjectState) -> list[TaskClaimed]:
-    no_model = bool(state.run and state.run.no_model_developer)  # it runs no command
-    if not (state.execution.commands and state.trunk and (state.site.running or no_model)):
-        return []
-    order = [each.task_id for each in state.plan.assignments] if state.plan else []
-    # Its developer must see the security requirements that QA will hold it to.
-    modelling = [story for story in awaited_threat_models(state) if not state.thread(appsec_thread(story)).stuck]
-    modules, limit = state.architecture.modules, state.parallelism.developers
-    doubted = [id for asker in _DECIDE_WHAT for question in state.questions.open(asker) for id in question.affects]
-    claimed = claims(state.tasks, order, modules, [*modelling, *doubted], state.execution.tripped, limit)
-    return [] if claimed and _requirements_are_changing(state) else claimed
-
-
-def _requirements_are_changing(state: ProjectState) -> bool:
-    """A story cannot be corrected once its task has started, so none starts until a change has reached the backlog."""
-    current = standings(state)
-    return "po" in current and (bool(state.uncovered) or Standing.DUE in map(current.get, _DECIDE_WHAT))
-
-
-def awaited_threat_models(state: ProjectState) -> list[str]:
-    models = state.documents.threat_models
-    return [story for story, model in models.items() if model is None and story in state.backlog.stories]
+    stops = state.site.stops if work.kind in (WorkKind.DEVELOP, WorkKind.QA) else 0
+    task = state.tasks.get(work.subject)
+    return closings + stops + (task.interventions if task else 0)
 
 
 def _planning(state: ProjectState) -> Iterator[Work]:
@@ -140,11 +116,8 @@ def _planning(state: ProjectState) -> Iterator[Work]:
     yield from (Work(WorkKind.TURN, agent) for agent, each in current.items() if each is Standing.DUE)
     awaited = [story for story in awaited_threat_models(state) if not _held_up(appsec_thread(story), state)]
     yield from (Work(WorkKind.THREAT_MODEL, story) for story in awaited[:MAX_PARALLEL_THREAT_MODELS])
-    if (
-        state.trunk
-        and state.sessions_planned
-        and state.artifacts > (state.projected.artifacts if state.projected else 0)
-    ):
+    projected = state.projected.artifacts if state.projected else 0
+    if state.trunk and state.sessions_planned and state.artifacts > projected:
         yield Work(WorkKind.DOCS)
     to = next_agent(state, current)
     # What is frozen at the start must be final, so Infra's election comes first.
@@ -163,10 +136,10 @@ def _delivery(state: ProjectState, now: float) -> Iterator[Work]:
         yield Work(WorkKind.NOTIFY)
     if state.folder_behind and not state.folder_refusal:
         yield Work(WorkKind.ADVANCE)
-    if 0 < state.site.app_due_at <= now and state.site.running and "app" not in _asking(state):
+    asking = _asking(state)
+    if 0 < state.site.app_due_at <= now and state.site.running and "app" not in asking:
         yield Work(WorkKind.APP)
     room = {WorkKind.DEVELOP: state.parallelism.developers, WorkKind.QA: state.parallelism.reviews}
-    asking = _asking(state)
     # Those at work keep their places under the caps.
     for task in sorted(state.under_way.values(), key=lambda task: task.id not in state.recovery.in_flight):
         if task.unposted:

@@ -4,7 +4,6 @@ from attrs import define, evolve, field
 
 from brabo_core.delivery.claims import Parallelism
 from brabo_core.delivery.events import (
-    TASK_EVENTS,
     TaskCancelled,
     TaskClaimed,
     TaskCleared,
@@ -13,70 +12,38 @@ from brabo_core.delivery.events import (
     TaskMerged,
     TaskReturned,
 )
-from brabo_core.delivery.execution import EXECUTION_EVENTS, Execution
+from brabo_core.delivery.execution import Execution
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Refusal
 from brabo_core.events import Event, Stamp
 from brabo_core.flow import events
-from brabo_core.flow.events import FLOW_EVENTS, FolderNotAdvanced, RunStarted, WorkFailed
+from brabo_core.flow.catalogue import PROJECT_EVENTS as PROJECT_EVENTS
+from brabo_core.flow.catalogue import PROJECTED_EVENTS
+from brabo_core.flow.catalogue import STATE_EVENTS as STATE_EVENTS
+from brabo_core.flow.events import FolderNotAdvanced, RunStarted, WorkFailed
 from brabo_core.flow.recovery import PARKED, RECOVERY_EVENTS, Recovery
+from brabo_core.flow.session_state import Session
 from brabo_core.flow.threads import ThreadState, agent_thread, subject_of, task_of
-from brabo_core.knowledge.duplicates import DuplicateChecked
-from brabo_core.knowledge.learning import LEARNING_EVENTS, Learning
-from brabo_core.knowledge.searches import SEARCH_EVENTS, Searches
-from brabo_core.planning.architecture import ARCHITECTURE_EVENTS, Architecture
-from brabo_core.planning.backlog import BACKLOG_EVENTS, Backlog, BusinessRule, RuleRetired, StoryArchived
-from brabo_core.planning.c4 import C4Context
-from brabo_core.planning.documents import DOCUMENT_EVENTS, Documents, Insight, Prototype, Rfc, ThreatModel
-from brabo_core.planning.infra import INFRA_EVENTS, Infra, ModuleRouting, RunInstructions
+from brabo_core.knowledge.learning import Learning
+from brabo_core.knowledge.searches import Searches
+from brabo_core.planning.architecture import Architecture
+from brabo_core.planning.backlog import BACKLOG_EVENTS, Backlog, BusinessRule, StoryArchived
+from brabo_core.planning.documents import Documents
+from brabo_core.planning.infra import Infra
 from brabo_core.planning.plan import Plan, PlanApproved, PlanProposed
-from brabo_core.planning.proposals import PROPOSAL_EVENTS, ProposalDecided, Proposals, ProposalStatus
-from brabo_core.planning.questions import QUESTION_EVENTS, AnswersDelivered, Decision, QuestionAnswered, Questions
+from brabo_core.planning.proposals import ProposalDecided, Proposals, ProposalStatus
+from brabo_core.planning.questions import AnswersDelivered, Decision, QuestionAnswered, Questions
 from brabo_core.policy.actions import ACTION_EVENTS, Actions
 from brabo_core.policy.budgets import Budgets, Spender
-from brabo_core.policy.ledger import LEDGER_EVENTS, Ledger
-from brabo_core.sandbox.lifecycle import SITE_EVENTS, SandboxWanted, Site
-from brabo_core.sandbox.runners import RUNNER, RUNNER_EVENTS, RunnerJoined, Runners
-from brabo_core.turn.events import THREAD_EVENTS, TURN_EVENTS, Ending, ModelCalled, TurnEnded
+from brabo_core.policy.ledger import Ledger
+from brabo_core.sandbox.lifecycle import SandboxWanted, Site
+from brabo_core.sandbox.runners import RUNNER, RunnerJoined, Runners
+from brabo_core.turn.events import THREAD_EVENTS, Ending, ModelCalled, TurnEnded
 from brabo_core.turn.mailbox import MessageQueued, MessagesDelivered
 
 PIPELINE = ("creative", "po", "architect", "infra", "dev-lead")
 
 _NOT_PEOPLE = ("system", "policy", "autopilot", "secops", "appsec", "infra-workflows", "psychologist", "anamnesis")
-_OWN_EVENTS = (
-    *FLOW_EVENTS, *BACKLOG_EVENTS, *QUESTION_EVENTS, *ARCHITECTURE_EVENTS, PlanProposed, PlanApproved,
-    *DOCUMENT_EVENTS, *PROPOSAL_EVENTS, *INFRA_EVENTS, *TASK_EVENTS, *ACTION_EVENTS, *LEDGER_EVENTS,
-    *EXECUTION_EVENTS, *RECOVERY_EVENTS, *SITE_EVENTS, *RUNNER_EVENTS, *LEARNING_EVENTS, *SEARCH_EVENTS,
-)  # fmt: skip
-STATE_EVENTS: tuple[type[Event], ...] = (*_OWN_EVENTS, *THREAD_EVENTS)
-PROJECT_EVENTS: tuple[type[Event], ...] = (*_OWN_EVENTS, *TURN_EVENTS, DuplicateChecked)
-# Those that are documents. A new kind stays out of the person's folder until it is named here.
-PROJECTED_EVENTS: tuple[type[Event], ...] = (
-    BusinessRule, RuleRetired, Decision, *ARCHITECTURE_EVENTS, C4Context, Rfc, Prototype, Insight, ThreatModel,
-    ModuleRouting, RunInstructions,
-)  # fmt: skip
-
-
-@define
-class Session:
-    """One brief, from the Creative to its last merge."""
-
-    id: str
-    brief: str
-    author: str
-    earlier_rules: int
-    active: list[str]
-    offers: dict[str, events.HandoffOffered] = field(factory=dict)
-    decided: bool = False
-    prototyped: bool = False
-    routed: bool = False
-    infra_proposed: bool = False
-    planned: bool = False
-    direct: bool = False
-    closed: str = ""
-    """Why it is."""
-    agent_spoke_at: float = 0
-    """0 unless a conversation's last word is an agent's."""
 
 
 @define
@@ -179,34 +146,40 @@ class ProjectState:
         if isinstance(event, ModelCalled):
             self._charge(event, stamp)
         elif isinstance(event, (*THREAD_EVENTS, events.TurnStopped)):
-            thread = self.threads.setdefault(stamp.thread, ThreadState())
-            if isinstance(event, MessagesDelivered) and any(
-                self.is_person(each.sender) for each in thread.mailbox.waiting
-            ):
-                self.spoken_to.add(stamp.thread)
-            elif isinstance(event, TurnEnded) and event.ending is Ending.ANSWERED:
-                self.spoken_to.discard(stamp.thread)
-            thread.apply(event, stamp)
-            if isinstance(event, TurnEnded) and self.session and subject_of(stamp.thread) == self.session.id:
-                self.session.agent_spoke_at = 0 if self.session.planned else stamp.at
-            elif isinstance(event, MessageQueued):
-                thread.written[stamp.actor] = len(self.questions.asked)
-                if self.session and stamp.actor not in (*self.session.active, "system"):
-                    self._attend()
-                    self._lift(stamp.thread.partition("/")[2])
+            self._apply_to_thread(event, stamp)
         elif isinstance(event, TaskEvent):
             self._apply_to_task(event, stamp)
             self.recovery.apply(event, stamp)
         elif isinstance(event, RECOVERY_EVENTS):
             self.recovery.apply(event, stamp)
         else:
-            planning = (self.backlog, self.questions, self.architecture, self.documents, self.proposals, self.infra)
-            running = (self.ledger, self.execution, self.site, self.runners, self.searches, self.learning)
-            for part in (self.actions,) if isinstance(event, ACTION_EVENTS) else (*planning, *running):
-                part.apply(event, stamp)
-            self.artifacts += isinstance(event, PROJECTED_EVENTS)
-            self.revision += isinstance(event, (*PROJECTED_EVENTS, *BACKLOG_EVENTS, events.RepositoryOpened))
+            self._apply_to_parts(event, stamp)
             self._steer(event, stamp)
+
+    def _apply_to_parts(self, event: Event, stamp: Stamp) -> None:
+        planning = (self.backlog, self.questions, self.architecture, self.documents, self.proposals, self.infra)
+        running = (self.ledger, self.execution, self.site, self.runners, self.searches, self.learning)
+        for part in (self.actions,) if isinstance(event, ACTION_EVENTS) else (*planning, *running):
+            part.apply(event, stamp)
+        if self.session:
+            self.session.apply(event, stamp)
+        self.artifacts += isinstance(event, PROJECTED_EVENTS)
+        self.revision += isinstance(event, (*PROJECTED_EVENTS, *BACKLOG_EVENTS, events.RepositoryOpened))
+
+    def _apply_to_thread(self, event: Event, stamp: Stamp) -> None:
+        thread = self.threads.setdefault(stamp.thread, ThreadState())
+        if isinstance(event, MessagesDelivered) and any(self.is_person(each.sender) for each in thread.mailbox.waiting):
+            self.spoken_to.add(stamp.thread)
+        elif isinstance(event, TurnEnded) and event.ending is Ending.ANSWERED:
+            self.spoken_to.discard(stamp.thread)
+        thread.apply(event, stamp)
+        if isinstance(event, TurnEnded) and self.session and subject_of(stamp.thread) == self.session.id:
+            self.session.agent_spoke_at = 0 if self.session.planned else stamp.at
+        elif isinstance(event, MessageQueued):
+            thread.written[stamp.actor] = len(self.questions.asked)
+            if self.session and stamp.actor not in (*self.session.active, "system"):
+                self._attend()
+                self._lift(stamp.thread.partition("/")[2])
 
     def _charge(self, event: ModelCalled, stamp: Stamp) -> None:
         spender = Spender(stamp.session, stamp.actor, task_of(stamp.thread))
@@ -251,9 +224,7 @@ class ProjectState:
                 self.session = Session(stamp.session, event.brief, stamp.actor, self.backlog.rules_recorded, active)
                 self.session.direct = self.session.planned = event.direct
             case events.SessionClosed() if self.session:
-                self.session.closed, self.closings = event.reason, self.closings + 1
-            case events.SessionReopened() if self.session:
-                self.session.closed, self.session.agent_spoke_at = "", stamp.at
+                self.closings += 1
             case RunnerJoined():  # whatever failed for the lack of it is due again, the folder's advance too
                 self.failures = [each for each in self.failures if not each.code.startswith("runner_")]
                 self.folder_refusal = None
@@ -282,17 +253,6 @@ class ProjectState:
                 self._retry()
             case WorkFailed():
                 self.failures.append(event)
-            case events.HandoffAccepted() if self.session:
-                self.session.active.append(event.to)
-                self.session.offers.pop(event.to, None)
-            case events.HandoffOffered() if self.session:
-                self.session.offers[event.to] = event
-            case events.HandoffDeclined() if self.session:
-                self.session.offers.pop(event.to, None)
-                self.session.active = [agent for agent in self.session.active if agent != event.to]
-                self.session.routed &= event.to != "infra"
-            case ModuleRouting() if self.session:
-                self.session.routed, self.session.infra_proposed = True, False
             case StoryArchived():
                 for task in filter(lambda task: task.unfinished, [self.tasks[id] for id in event.tasks]):
                     self.tasks[task.id] = evolve(task, status=TaskStatus.CANCELLED)
@@ -304,18 +264,12 @@ class ProjectState:
                 self.projected = event
             case AnswersDelivered():
                 self._attend()
-            case Decision() if self.session:
-                self.session.decided = True
-            case Prototype() if self.session:
-                self.session.prototyped = True
-            case RunInstructions() if self.session:
-                self.session.infra_proposed = True
             case events.RepositoryOpened():
                 self.trunk = event.trunk
             case PlanProposed():
                 self.proposed_plan = event.plan
             case PlanApproved() if self.session:
-                self.plan, self.proposed_plan, self.session.planned = event.plan, None, True
+                self.plan, self.proposed_plan = event.plan, None
                 for each in event.plan.assignments:
                     self.tasks[each.task_id] = evolve(self.tasks[each.task_id], module=each.module)
             case events.FolderAdvanced():
