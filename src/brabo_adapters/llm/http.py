@@ -14,7 +14,7 @@ import anyio
 import httpcore
 
 from brabo_adapters import fastjson
-from brabo_adapters.llm.address import proxy_for, tls_for
+from brabo_adapters.llm.address import is_this_machine, proxy_for, tls_for
 from brabo_adapters.llm.failures import Failures
 from brabo_core.errors import Code
 from brabo_core.ports.llm import Endpoint, ProviderError
@@ -40,6 +40,7 @@ class _Stale(Exception):
 class Http:
     def __init__(self, url: SplitResult, headers: Mapping[str, str], endpoint: Endpoint, failures: Failures) -> None:
         self.failures = failures
+        self.on_this_machine = is_this_machine(url)
         self._base = url
         self._stall = stall = endpoint.stall_timeout
         self._extensions = {"timeout": {"connect": min(stall, CONNECT_SECONDS), "read": stall, "write": stall}}

@@ -7,9 +7,9 @@ from typing import Any
 import anyio
 from attrs import evolve
 
-from brabo_adapters.llm import address
+from brabo_adapters.llm.connection import http_for
 from brabo_adapters.llm.dialect import HOOKS, Dialect
-from brabo_adapters.llm.failures import Failures, StatusError
+from brabo_adapters.llm.failures import StatusError
 from brabo_adapters.llm.http import Http
 from brabo_adapters.llm.reading import MALFORMED, OverBudget
 from brabo_adapters.llm.vendors import Vendor
@@ -30,13 +30,7 @@ class HttpProvider:
         self.capabilities = vendor.capabilities
         self._dialect = _as_declared(dialect, vendor)
         self._environ = endpoint.environ
-        url = address.base_url(vendor, endpoint, dialect.url_from(endpoint.environ))
-        if dialect.from_root:
-            url = url._replace(path=url.path.rstrip("/").removesuffix("/v1"))
-        self._on_this_machine = address.is_this_machine(url)
-        key = address.api_key(vendor, endpoint)
-        headers = {**vendor.headers, **(dialect.authorise(key) if key else {})}
-        self._http = Http(url, headers, endpoint, Failures(vendor.name, key, vendor.key_variable))
+        self._http = http_for(vendor, dialect, endpoint)
         self._described: dict[str, ModelInfo] = {}
         self._asking: dict[str, anyio.Event] = {}
 
@@ -107,7 +101,9 @@ class HttpProvider:
         return self._described.get(model) or self._dialect.known(model, self._environ)
 
     def _priced(self, info: ModelInfo) -> ModelInfo:
-        return evolve(info, price=Price(0, 0)) if self._on_this_machine and self._dialect.runs_itself(info.id) else info
+        if self._http.on_this_machine and self._dialect.runs_itself(info.id):
+            return evolve(info, price=Price(0, 0))
+        return info
 
     async def _look_up(self, model: str) -> None:
         """A failure that may pass is not remembered, so the next run asks again."""

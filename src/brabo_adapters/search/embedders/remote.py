@@ -7,10 +7,7 @@ from typing import Any
 
 import anyio
 
-from brabo_adapters.llm import address
-from brabo_adapters.llm.dialect import Dialect
-from brabo_adapters.llm.failures import Failures
-from brabo_adapters.llm.http import Http
+from brabo_adapters.llm.connection import http_for
 from brabo_adapters.llm.reading import MALFORMED
 from brabo_adapters.llm.vendors import Vendor
 from brabo_core.errors import Code, Refusal
@@ -33,13 +30,7 @@ class RemoteEmbedder:
             raise Refusal("missing_model", f"Name the embedding model: {vendor.name}:MODEL.")
         self.model = f"{vendor.name}:{model}"
         self._name = model
-        dialect: Dialect = import_module(vendor.dialect).DIALECT
-        url = address.base_url(vendor, endpoint, dialect.url_from(endpoint.environ))
-        if dialect.from_root:
-            url = url._replace(path=url.path.rstrip("/").removesuffix("/v1"))
-        key = address.api_key(vendor, endpoint)
-        headers = {**vendor.headers, **(dialect.authorise(key) if key else {})}
-        self._http = Http(url, headers, endpoint, Failures(vendor.name, key, vendor.key_variable))
+        self._http = http_for(vendor, import_module(vendor.dialect).DIALECT, endpoint)
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
         accepted = [text.encode(errors="replace").decode() or " " for text in texts]  # an empty one is refused
