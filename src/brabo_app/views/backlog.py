@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from brabo_app.views.status import TaskView, task_view
-from brabo_core.delivery.tasks import Task, TaskStatus
+from brabo_core.delivery.tasks import Task
+from brabo_core.flow.progress import story_status
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.backlog import BusinessRule, Story
 from brabo_core.planning.documents import ThreatModel
@@ -46,16 +47,10 @@ def backlog(state: ProjectState) -> BacklogView:
         stories[story.epic].append(
             StoryView(
                 story,
-                _status(story, own),
+                story_status(story, own),
                 [task_view(task) for task in own],
                 state.documents.threat_models.get(story.id),
             )
         )
     epics = [EpicView(epic.id, epic.title, stories[epic.id]) for epic in state.backlog.epics.values()]
     return BacklogView(list(state.backlog.rules.values()), state.uncovered, epics, state.questions.decisions)
-
-
-def _status(story: Story, tasks: Sequence[Task]) -> str:
-    if tasks and not any(task.unfinished for task in tasks):
-        return "done" if any(task.status is TaskStatus.DONE for task in tasks) else "dropped"
-    return "in_progress" if any(task.round for task in tasks) else "ready" if story.ready else "draft"

@@ -13,10 +13,10 @@ from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.dependencies import REPORT_FOLDER
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.due import Work, WorkKind, due, is_done, next_wake
+from brabo_core.flow.progress import STAGES, stage
 from brabo_core.flow.state import ProjectState
 
 Outcome = Literal["done", "waiting", "failed", "unfinished"]
-_STAGES = {"creative": "rules", "po": "backlog", "architect": "architecture", "infra": "infra", "dev-lead": "plan"}
 _SYSTEM_WORK = {
     WorkKind.REPOSITORY: "opening the repository",
     WorkKind.SANDBOX: "starting the sandbox",
@@ -74,20 +74,13 @@ class Status:
 def status(state: ProjectState, places: Places) -> Status:
     assert state.session
     waiting, work = inbox(state), due(state, now := time.time())
-    outcome: Outcome = "waiting" if waiting else "done" if is_done(state) and not state.folder_behind else "unfinished"
-    if any(item.kind is WaitingKind.FAILURE for item in waiting):
-        outcome = "failed"
     return Status(
         places.project,
         str(places.folder),
         state.session.brief,
         state.run.model if state.run else "",
-        "done"
-        if is_done(state)
-        else "delivery"
-        if state.session.planned
-        else [_STAGES[each] for each in _STAGES if each in state.session.active][-1],
-        outcome,
+        stage(state),
+        _outcome(state, waiting),
         bool(work) or next_wake(state, now) is not None,
         _agents(state, work),
         [task_view(task) for task in state.tasks.values() if task.direct or task.story in state.backlog.stories],
@@ -98,6 +91,12 @@ def status(state: ProjectState, places: Places) -> Status:
         state.session.closed,
         state.site.drift(state.architecture.image),
     )
+
+
+def _outcome(state: ProjectState, waiting: Sequence[Waiting]) -> Outcome:
+    if waiting:
+        return "failed" if any(item.kind is WaitingKind.FAILURE for item in waiting) else "waiting"
+    return "done" if is_done(state) and not state.folder_behind else "unfinished"
 
 
 def _commands(state: ProjectState) -> str:
@@ -127,11 +126,8 @@ def _agents(state: ProjectState, work: Sequence[Work]) -> list[AgentView]:
     views, planned = [], bool(state.session and state.session.planned)
     for kind, subject in work:
         if kind is WorkKind.TURN:
-            views.append(
-                AgentView(
-                    subject, f"working on the {_STAGES[subject]}" if subject in _STAGES and not planned else "working"
-                )
-            )
+            activity = f"working on the {STAGES[subject]}" if subject in STAGES and not planned else "working"
+            views.append(AgentView(subject, activity))
         elif kind is WorkKind.THREAT_MODEL:
             views.append(AgentView("appsec", f"modelling the threats to {subject}"))
         elif kind is WorkKind.DEVELOP:

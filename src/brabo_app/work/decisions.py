@@ -12,6 +12,7 @@ from brabo_core.delivery.reviews import find_task, request_merge
 from brabo_core.delivery.tasks import TaskStatus
 from brabo_core.events import Event
 from brabo_core.flow.due import Work, WorkKind, due
+from brabo_core.flow.merges import merge_effect, merge_key
 from brabo_core.flow.recovery import WorkBegan
 from brabo_core.flow.state import ProjectState
 
@@ -39,7 +40,7 @@ async def merge(team: Team, reference: str, commit: str | None, by: str) -> Merg
     def request(state: ProjectState) -> list[Event]:
         """It begins in the same write, so that no run can take a crashed merge for one that is yet to start."""
         task = state.tasks[id]
-        approved = team.effects.approved_by(by, state, merging.merge_key(task), merging.merge_effect(task))
+        approved = team.effects.approved_by(by, state, merge_key(task), merge_effect(task))
         return [request_merge(task, commit), *approved, WorkBegan(*work)]
 
     request(team.state)  # a refusal does not wait for the lock
@@ -68,4 +69,6 @@ def _folder_problem(state: ProjectState) -> str:
     refusal, failure = state.folder_refusal, state.failure_of(WorkKind.ADVANCE)
     if state.folder_behind and state.awaits_runner:
         return "runner_offline: it moves when the runner is back."
-    return f"{refusal.reason}: {refusal.detail}" if refusal else failure.message if failure else ""
+    if refusal:
+        return f"{refusal.reason}: {refusal.detail}"
+    return failure.message if failure else ""

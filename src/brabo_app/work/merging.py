@@ -6,32 +6,20 @@ from brabo_app.work.effects import Denied
 from brabo_app.work.proposals import settled
 from brabo_app.work.suite import ask_for_waiver, checkout_name, mending_request, run_suite
 from brabo_app.work.team import Team
-from brabo_core.delivery import reviews
 from brabo_core.delivery.events import MergeAbandoned, TaskCleared, TaskMerged, TaskReturned
 from brabo_core.delivery.suite import SuiteStatus
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import BraboError, Refusal
-from brabo_core.events import Event
 from brabo_core.flow.events import FolderAdvanced, FolderNotAdvanced
-from brabo_core.flow.state import ProjectState
+from brabo_core.flow.merges import after_a_crash, ended_on_host, merge_effect, merge_key
 from brabo_core.planning.ids import listed
-from brabo_core.policy.actions import ActionKind, ActionSettled, Effect
-from brabo_core.ports.git import PullRequest, PullRequestState
+from brabo_core.ports.git import PullRequestState
 from brabo_core.ports.store import StoreError
 from brabo_core.sandbox.capabilities import Capability
 
 
 class _NeedsItsDeveloper(Refusal):
     """It spends no correction: the pull request was right for the trunk that it was written on."""
-
-
-def merge_key(task: Task) -> str:
-    return f"{task.id} merge"
-
-
-def merge_effect(task: Task) -> Effect:
-    summary = f"Merge {task.commit[:10]} of pull request #{task.pull_request}"
-    return Effect(ActionKind.GIT_MERGE, task.branch, summary, task=task.id)
 
 
 async def merge(team: Team, id: str) -> None:
@@ -57,10 +45,8 @@ async def settle_crashed_merge(team: Team, id: str) -> None:
     """A resume never starts a merge. It only finds out whether the one that crashed took place."""
     task = team.state.tasks[id]
     real = await team.host.get(task.pull_request)
-    merged = real if real and real.state is PullRequestState.MERGED else None
     await team.sync_trunk()
-    outcome = TaskMerged(id, merged.merge_commit) if merged else MergeAbandoned(id, "A crash came before it.")
-    await team.log.write(lambda state: [*_settled(state, task, merged=bool(merged)), outcome])
+    await team.log.write(lambda state: after_a_crash(state, task, real))
 
 
 async def watch_host(team: Team, _: str) -> None:
@@ -71,7 +57,7 @@ async def watch_host(team: Team, _: str) -> None:
         real = await team.host.get(task.pull_request) if task.pull_request and task.unfinished else None
         if real and real.state is not PullRequestState.OPEN:
             await team.sync_trunk()
-            await team.log.write(lambda state: _ended_on_host(state, state.tasks[task.id], real))  # noqa: B023
+            await team.log.write(lambda state: ended_on_host(state, state.tasks[task.id], real))  # noqa: B023
 
 
 async def clear(team: Team, id: str) -> None:
@@ -93,20 +79,6 @@ async def advance_folder(team: Team, _: str) -> None:
         await team.log.record(refused if advance.refusal else FolderAdvanced(advance.before, advance.after))
     if (link := team.machine.link) and link.info and Capability.MIRROR in link.info.capabilities:
         await link.mirror()
-
-
-def _ended_on_host(state: ProjectState, task: Task, real: PullRequest) -> list[Event]:
-    if not task.unfinished or task.merging:
-        return []
-    withdrawn = state.actions.withdraw(task.id, "Its pull request has ended on the git host.")
-    if real.state is PullRequestState.MERGED:
-        return [*withdrawn, TaskMerged(task.id, real.merge_commit, on_host=True)]
-    return [*withdrawn, *reviews.cancel(task, "Its pull request was closed on the git host.")]
-
-
-def _settled(state: ProjectState, task: Task, *, merged: bool) -> list[Event]:
-    action = state.actions.by_key(merge_key(task))
-    return [ActionSettled(action.id, "executed" if merged else "failed", "Checked after a crash.")] if action else []
 
 
 async def _merge(team: Team, task: Task, by: str) -> None:

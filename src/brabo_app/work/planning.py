@@ -5,16 +5,16 @@ from brabo_core.delivery.stacks import TELLING_FILES, find_stack
 from brabo_core.flow import changes
 from brabo_core.flow.claiming import due_claims
 from brabo_core.flow.commands import autopilot_step
-from brabo_core.flow.events import HandoffAccepted, RepositoryOpened
+from brabo_core.flow.events import RepositoryOpened
+from brabo_core.flow.handoffs import hand_off_in_turn
 from brabo_core.flow.notices import Notice, next_notice
-from brabo_core.flow.stages import next_agent, standings
 from brabo_core.flow.state import ProjectState
 from brabo_core.flow.threads import agent_thread
 from brabo_core.planning.questions import AUTOPILOT
 
 
 async def hand_off(team: Team, to: str) -> None:
-    await team.log.write(lambda state: [HandoffAccepted(to)] if next_agent(state, standings(state)) == to else [])
+    await team.log.write(lambda state: hand_off_in_turn(state, to))
 
 
 async def autopilot(team: Team, _: str) -> None:

@@ -5,7 +5,16 @@ from collections.abc import Collection
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.events import HandoffAccepted, HandoffDeclined, HandoffOffered, Retried, TurnStopped
-from brabo_core.flow.stages import IN_THEIR_TURN, MAX_UNATTENDED_TURNS, Standing, can_start, open_offers, standing
+from brabo_core.flow.stages import (
+    IN_THEIR_TURN,
+    MAX_UNATTENDED_TURNS,
+    Standing,
+    can_start,
+    next_agent,
+    open_offers,
+    standing,
+    standings,
+)
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.backlog import RuleRetired
 from brabo_core.planning.ids import checked_text, listed
@@ -72,12 +81,15 @@ def turn_down(state: ProjectState, agent: str, reason: str) -> list[Event]:
             raise Refusal("agent_needed", f"The work cannot go on without {agent}.")
         if state.thread_of(agent).in_mid_turn:
             raise Refusal("agent_busy", f"{agent} is in the middle of a turn; stop it or decide what it waits for.")
-    said = (
-        [Decision(f"Going on without {agent}", checked_text(reason, "reason"), by_person=True)]
-        if reason.strip()
-        else []
-    )
-    return [*said, HandoffDeclined(agent, reason)]
+    declined = HandoffDeclined(agent, reason)
+    if not reason.strip():
+        return [declined]
+    return [Decision(f"Going on without {agent}", checked_text(reason, "reason"), by_person=True), declined]
+
+
+def hand_off_in_turn(state: ProjectState, to: str) -> list[Event]:
+    """The system's own handoff, unless something has come between since it fell due."""
+    return [HandoffAccepted(to)] if next_agent(state, standings(state)) == to else []
 
 
 def hand_off(state: ProjectState, to: str, roles: Collection[str]) -> HandoffAccepted:
