@@ -84,9 +84,10 @@ class _Span:
             case ToolAnswered(outcome=outcome):
                 error = "" if outcome.ok else f"{event.origin or 'tool'}_error"
                 self.settle({"brabo.tool.outcome": outcome.value}, error)
-            case TurnEnded(ending=ending, failure=failure):
-                error = failure.code if failure else ending if ending is Ending.INTERRUPTED else ""
-                self.settle({"brabo.turn.ending": ending.value}, error)
+            case TurnEnded(ending=ending, failure=failure) if failure:
+                self.settle({"brabo.turn.ending": ending.value}, failure.code)
+            case TurnEnded(ending=ending):
+                self.settle({"brabo.turn.ending": ending.value}, ending if ending is Ending.INTERRUPTED else "")
             case TurnPaused():
                 self.settle({"brabo.turn.ending": "paused"})
 

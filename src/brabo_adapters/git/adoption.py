@@ -107,11 +107,10 @@ def _existing_trunk(folder: Folder, wanted: str) -> str:
     if found := next((name for name in candidates if name in branches), None):
         return found
     problem = f"has no branch {wanted}" if wanted else "has no default branch"
-    fix = (
-        f"name one of these as the trunk: {shorten(', '.join(branches), 200)}"
-        if branches
-        else f"run {folder.command('switch', '-c', wanted or 'main')}"
-    )
+    if branches:
+        fix = f"name one of these as the trunk: {shorten(', '.join(branches), 200)}"
+    else:
+        fix = f"run {folder.command('switch', '-c', wanted or 'main')}"
     raise Refusal("unknown_trunk", f"{folder.path} {problem}; {fix}.")
 
 

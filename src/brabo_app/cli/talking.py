@@ -104,9 +104,11 @@ def _show(reply: "ChatReply") -> int:
         say(reply.text)
     if reply.failure:
         say(f"{reply.agent} failed: {reply.failure.message}")
-    elif not reply.ended:
+        return FAILED
+    if not reply.ended:
         say(f"{reply.agent} waits for you: see `brabo inbox`.")
-    return FAILED if reply.failure else DONE if reply.ended else WAITING
+        return WAITING
+    return DONE
 
 
 COMMANDS = (chat, consult, continue_, stop, handoff)

@@ -26,7 +26,9 @@ def typed(words: str, folder: str) -> str:
 
 
 def task_state(task: TaskView) -> str:
-    return "blocked" if task.blocked else _GATES[task.gate] if task.gate else task.status.replace("_", " ")
+    if task.blocked:
+        return "blocked"
+    return _GATES[task.gate] if task.gate else task.status.replace("_", " ")
 
 
 def task_row(task: TaskView) -> list[str]:
@@ -51,6 +53,12 @@ def inbox(items: Sequence[Waiting], folder: str) -> str:
     return "\n\n".join(map(one, items)) or "Nothing waits for you."
 
 
+def _next_step(view: Status) -> str:
+    if view.inbox:
+        return "inbox"
+    return "run" if view.outcome == "unfinished" or view.agents else ""
+
+
 def status(view: Status, folder: str) -> str:
     head = [
         ["Brief", shorten(" ".join(view.brief.split()), 100)],
@@ -62,7 +70,7 @@ def status(view: Status, folder: str) -> str:
         *(["Due", f"{agent.name}: {agent.activity}"] for agent in view.agents),
         *(["Waiting", f"{item.id}: {shorten(item.title, 100)}"] for item in view.inbox),
     ]
-    step = "inbox" if view.inbox else "run" if view.outcome == "unfinished" or view.agents else ""
+    step = _next_step(view)
     parts = [table(head), table([task_row(task) for task in view.tasks]), step and f"Next: {typed(step, folder)}"]
     return "\n\n".join(filter(None, parts))
 

@@ -87,12 +87,8 @@ class CallRunner:
             except BraboError as error:
                 origin = Origin.MODEL if isinstance(error, ArgumentError) else error.origin
                 # Most dialects cannot mark a result as failed, and a refusal's reason may read like advice.
-                refused = (
-                    "Not recorded. "
-                    if tool.records and isinstance(error, Refusal) and origin is not Origin.MODEL
-                    else ""
-                )
-                output = ToolOutput(refused + error.message, Outcome.FAILED)
+                refused = tool.records and isinstance(error, Refusal) and origin is not Origin.MODEL
+                output = ToolOutput(f"Not recorded. {error.message}" if refused else error.message, Outcome.FAILED)
             except (Exception, asyncio.CancelledError) as error:
                 if isinstance(error, asyncio.CancelledError) and is_being_cancelled():
                     raise  # otherwise the tool only awaited something that someone else had cancelled

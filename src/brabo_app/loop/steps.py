@@ -94,11 +94,9 @@ class Stepper:
 
     def _notes(self, turn: Turn) -> Sequence[str]:
         notes = self._spec.notes()
-        return (
-            (*notes, sources_note(list(islice(turn.sources, MAX_SOURCES))))
-            if turn.sources and self._spec.cites
-            else notes
-        )
+        if turn.sources and self._spec.cites:
+            return (*notes, sources_note(list(islice(turn.sources, MAX_SOURCES))))
+        return notes
 
     async def _recover(self, error: ProviderError) -> bool:
         if self._asker.text_delivered:

@@ -37,16 +37,11 @@ def review(agent: str, task: Task, state: ProjectState, changes: Changes) -> str
 def _found_so_far(task: Task, state: ProjectState) -> dict[str, str]:
     assert state.execution.commands and task.suite
     waived = " The person lets the review go on regardless, so that is no item." if task.waived else ""
-    assessed = task.assessment if task.assessment and not task.assessment.dispensed else None
+    checks, assessed = task.test_plan.checks if task.test_plan else (), task.assessment
+    findings = [assessed.summary, *assessed.items] if assessed and not assessed.dispensed else []
     return {
         "tests": f"`{state.execution.commands.test or 'none'}`: {task.suite.summary}{waived}",
         "the_running_app": task.probed.summary if task.probed else "",
-        "test_plan,_as_a_help": render.lines(
-            f"- {check}" for check in (task.test_plan.checks if task.test_plan else ())
-        ),
-        "performance_and_security,_which_the_system_adds_to_your_verdict": "\n".join(
-            [assessed.summary, *assessed.items]
-        )
-        if assessed
-        else "",
+        "test_plan,_as_a_help": render.lines(f"- {check}" for check in checks),
+        "performance_and_security,_which_the_system_adds_to_your_verdict": "\n".join(findings),
     }

@@ -55,16 +55,14 @@ async def read_backlog(at: Context[Seat], skip: _Count = 0) -> Sourced:
         skip: Stories to pass over; 200 are shown at a time.
     """
     state, technical = at.value.team.state, at.value.agent not in ("po", "ux-designer")
-    plan = state.proposed_plan or state.plan
+    plan = (state.proposed_plan or state.plan) if technical else None
     text = render.sections(
         business_rules=render.rules(state.backlog.rules.values()),
         rules_with_no_story=render.lines(state.uncovered),
         backlog=render.backlog(state, skip) or "It is empty.",
         module_map=render.modules(state.architecture.modules.values()),
         contracts=render.contracts(state.architecture.contracts.values()) if technical else "",
-        latest_plan=f"{render.commands(plan.setup_command, plan.test_command)}\n{plan.rationale}"
-        if plan and technical
-        else "",
+        latest_plan=f"{render.commands(plan.setup_command, plan.test_command)}\n{plan.rationale}" if plan else "",
     )
     return Sourced(text, ["the backlog"])
 

@@ -122,9 +122,10 @@ def _names_for_models(names: Sequence[str]) -> list[str]:
     """Distinct names that every provider accepts, whatever the order in which the server lists them."""
     plain = [re.sub(r"[^A-Za-z0-9_-]", "_", name) for name in names]
     uses = Counter(plain)
-    return [
-        short
-        if 0 < len(short) <= _LONGEST_NAME and (short == name or uses[short] == 1)
-        else f"{short[: _LONGEST_NAME - 9]}_{zlib.crc32(name.encode()):08x}"
-        for name, short in zip(names, plain, strict=True)
-    ]
+
+    def for_models(name: str, short: str) -> str:
+        if 0 < len(short) <= _LONGEST_NAME and (short == name or uses[short] == 1):
+            return short
+        return f"{short[: _LONGEST_NAME - 9]}_{zlib.crc32(name.encode()):08x}"
+
+    return list(map(for_models, names, plain))

@@ -104,9 +104,10 @@ async def _analyse(team: Team, agent: str, subject: str, reading: _Reading, quer
     turn = await run_turn(study, evolve(spec, budget=study), lambda transcript: begin(transcript, text))
     if turn.paused and not study.paid:
         raise Paused(turn.paused.action)
-    failure = turn.ended.failure if turn.ended else None
-    # Only its code: a message might quote what the model said of the person.
-    ended = AnalysisEnded(agent, subject, failure.code if failure else "budget" if turn.paused else "")
+    problem = "budget" if turn.paused else ""
+    if turn.ended and turn.ended.failure:
+        problem = turn.ended.failure.code  # only its code: a message might quote what the model said of the person
+    ended = AnalysisEnded(agent, subject, problem)
     await team.log.record(*([] if study.paid else [window]), ended, actor=agent)
 
 

@@ -134,11 +134,8 @@ class Sandbox:
         if sandbox and broker:
             text += " There is no network." if sandbox.network is Network.NONE else " The network is available."
         if services := ", ".join(each.name for each in (instructions.run.qa_services if instructions else ())):
-            text += (
-                f" {services} run on localhost only for QA."
-                if self.services
-                else f" {services} cannot be started here."
-            )
+            where = "run on localhost only for QA" if self.services else "cannot be started here"
+            text += f" {services} {where}."
         return f"{text} A command is killed after {self.places.settings.command_timeout:g} s."
 
     async def _instances(self, broker: Broker) -> dict[str, str]:

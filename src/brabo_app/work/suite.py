@@ -95,11 +95,10 @@ async def _set_up(team: Team, shell: Shell) -> CommandResult:
     run = await shell(_commands(team).setup, team.settings.suite_timeout)
     if is_network_failure(run):
         sandbox = team.state.site.sandbox
-        cause = (
-            "the sandbox has none: grant it with `brabo network on`"
-            if sandbox and sandbox.network is Network.NONE and team.sandbox.broker
-            else shorten(run.output.strip().splitlines()[-1], 200)
-        )
+        if sandbox and sandbox.network is Network.NONE and team.sandbox.broker:
+            cause = "the sandbox has none: grant it with `brabo network on`"
+        else:
+            cause = shorten(run.output.strip().splitlines()[-1], 200)
         raise InfraError("setup_network", f"The setup command could not reach the network; {cause}")
     return run
 

@@ -41,11 +41,12 @@ def request_change(state: ProjectState, request: ChangeRequest) -> list[Event]:
     if not any(task.direct and task.unfinished and task.description == change for task in state.tasks.values()):
         events.append(TaskCreated(f"T{len(state.tasks) + 1}", "", title_of(change), change))
     if test is not None:
-        chosen = _chosen((known.setup if known else "") if setup is None else setup, test, "the person")
-        events += [chosen, *_outdated(state)] if chosen != known else []
-        events += [
-            e for q in state.questions.open(ASKER) for e in state.questions.answer(q.id, test or _NO_SUITE, q.addressee)
-        ]
+        if setup is None:
+            setup = known.setup if known else ""
+        if (chosen := _chosen(setup, test, "the person")) != known:
+            events += [chosen, *_outdated(state)]
+        for question in state.questions.open(ASKER):
+            events += state.questions.answer(question.id, test or _NO_SUITE, question.addressee)
     elif setup is not None:
         raise Refusal("test_command_needed", "With a setup command, give the test command too.")
     if image and image != (state.architecture.image and state.architecture.image.image):

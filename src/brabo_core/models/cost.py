@@ -104,9 +104,14 @@ def to_micros(dollars: float | Decimal) -> int:
 
 
 def format_usd(micros: int) -> str:
-    digits = 2 if micros % 10_000 == 0 or micros >= MILLION else 4 if micros >= 100 else 6
+    if micros % 10_000 == 0 or micros >= MILLION:
+        digits = 2
+    elif micros >= 100:
+        digits = 4
+    else:
+        digits = 6
     return f"${micros / MILLION:.{digits}f}"
 
 
 def _sum_known(a: int | None, b: int | None) -> int | None:
-    return b if a is None else a if b is None else a + b
+    return None if a is None and b is None else (a or 0) + (b or 0)

@@ -87,11 +87,9 @@ class Proposals:
         merged = [name.removesuffix(".md") for name in on_trunk if name.endswith(".md")]
         replaced = self._superseded(supersedes, merged) if supersedes.strip() else ""
         unfinished = {each.id: each for each in self.adrs if each.unfinished}
-        same = (
-            find(unfinished, revises, "adr")
-            if revises
-            else next((a for a in unfinished.values() if a.title == title), None)
-        )
+        same = next((each for each in unfinished.values() if each.title == title), None)
+        if revises:
+            same = find(unfinished, revises, "adr")
         name = slug(title) or "decision"
         if same:
             renamed = f"{same.slug.partition('-')[0]}-{name}"

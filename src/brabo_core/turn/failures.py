@@ -34,7 +34,9 @@ class RepeatedFailures:
     def foresee(self, tool: str, arguments: str, *, exited: bool = False) -> Repetition:
         """What `record` would answer."""
         count = (self._commands if exited else self._calls).get(_key(tool, arguments), 0) + 1
-        return Repetition.STOP if count >= STOP_AT else Repetition.CORRECT if count == CORRECT_AT else Repetition.FIRST
+        if count >= STOP_AT:
+            return Repetition.STOP
+        return Repetition.CORRECT if count == CORRECT_AT else Repetition.FIRST
 
     def wrote(self) -> None:
         """Something was written, so a red command may now be green: red, fix, red is normal work."""
