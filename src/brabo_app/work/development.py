@@ -15,7 +15,7 @@ from brabo_app.work.effects import Denied
 from brabo_app.work.seat import Seat
 from brabo_app.work.suite import set_up
 from brabo_app.work.team import Team
-from brabo_app.work.turns import Prompt, take_turn
+from brabo_app.work.turns import take_turn
 from brabo_core.delivery import blocks
 from brabo_core.delivery.dependencies import REPORT_FOLDER
 from brabo_core.delivery.events import PullRequestOpened, TaskBlocked, TaskBriefed, WorkPreserved, WorkReported
@@ -23,6 +23,7 @@ from brabo_core.delivery.execution import CLOSED
 from brabo_core.delivery.tasks import Task
 from brabo_core.errors import InfraError, Origin, Refusal
 from brabo_core.flow.claiming import due_claims
+from brabo_core.flow.openings import Prompt
 from brabo_core.flow.threads import developer_thread
 from brabo_core.planning.ids import listed
 from brabo_core.policy.actions import ActionKind, Effect

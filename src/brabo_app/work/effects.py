@@ -1,6 +1,6 @@
 """Every effect passes here: proposed, judged by the policy, decided, run and settled, all in the log."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
 
@@ -12,7 +12,8 @@ from brabo_app.loop.spec import Paused
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
-from brabo_core.policy.actions import ActionDecided, ActionKind, ActionProposed, ActionSettled, Effect, Judgement
+from brabo_core.policy import proposing
+from brabo_core.policy.actions import ActionDecided, ActionKind, ActionSettled, Effect
 from brabo_core.policy.judge import Policy
 from brabo_core.text import shorten
 
@@ -32,14 +33,10 @@ class Effects:
     """Asked each time, so that a change to permissions.json holds from the next effect on."""
 
     def proposal(self, state: ProjectState, key: str, effect: Effect, agent: str = "") -> list[Event]:
-        return _proposal(state, key, effect, self.policy().judge(effect, agent))
+        return proposing.propose(state.actions, key, effect, self.policy().judge(effect, agent))
 
     def approved_by(self, by: str, state: ProjectState, key: str, effect: Effect) -> list[Event]:
-        """An effect that always asks, proposed by the very person who would be asked."""
-        if (judgement := self.policy().judge(effect)).verdict == "deny":
-            raise Refusal("denied", f"{effect.summary} is not allowed: {judgement.reason}.")
-        stale = [ActionSettled(earlier.id, "unknown")] if (earlier := state.actions.by_key(key)) else []
-        return [*stale, *self.proposal(state, key, effect), ActionDecided(state.actions.next_id, True, by)]
+        return proposing.propose_and_approve(state.actions, key, effect, self.policy().judge(effect), by)
 
     @asynccontextmanager
     async def perform(
@@ -53,25 +50,12 @@ class Effects:
     ) -> AsyncIterator[None]:
         """Enter the block once the effect is approved. Raise `Paused` while it waits, `Denied` if it was denied.
 
-        Asking again with the same key finds the earlier proposal. Its approval holds only for that very effect,
-        and only while the policy judges it the same. `detail` is worked out only if a person will read it.
+        Asking again with the same key finds the earlier proposal. `detail` is worked out only if a person will read it.
         """
         judgement = (policy := self.policy()).judge(effect, actor)
         if detail and judgement.verdict == "ask":
             effect = evolve(effect, detail=await detail())
-
-        def propose(state: ProjectState) -> Sequence[Event]:
-            if (earlier := state.actions.by_key(key)) is None:
-                return _proposal(state, key, effect, judgement)
-            denied = earlier.decision and not earlier.decision.approved
-            if denied or (earlier.effect, earlier.proposal.judgement) == (effect, judgement):
-                return []
-            return [
-                ActionSettled(earlier.id, "failed", "It, or the policy, changed first."),
-                *_proposal(state, key, effect, judgement),
-            ]
-
-        await self.log.write(propose, thread, actor)
+        await self.log.write(lambda state: proposing.propose_once(state.actions, key, effect, judgement), thread, actor)
         async with self.decided(key):
             before = MAY_RUN_UNSANDBOXED.set(effect.kind is ActionKind.TERMINAL and not policy.sandboxed)
             try:
@@ -103,10 +87,3 @@ class Effects:
             if settled:
                 with anyio.CancelScope(shield=True):
                     await self.log.record(settled)
-
-
-def _proposal(state: ProjectState, key: str, effect: Effect, judgement: Judgement) -> list[Event]:
-    proposed, allowed = ActionProposed(state.actions.next_id, key, effect, judgement), judgement.verdict == "allow"
-    if judgement.verdict == "ask":
-        return [proposed]
-    return [proposed, ActionDecided(proposed.id, allowed, "policy", "" if allowed else judgement.reason)]

@@ -8,7 +8,7 @@ from brabo_app.work.effects import Denied
 from brabo_app.work.seat import Seat
 from brabo_app.work.suite import ask_for_waiver, checkout_name, mending_request, run_suite
 from brabo_app.work.team import Team
-from brabo_app.work.turns import Prompt, take_turn
+from brabo_app.work.turns import take_turn
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import AppProbed, Assessed, GateParked, TaskReturned, TestPlanned, VerdictPosted
 from brabo_core.delivery.findings import FALSE_ALARM, security_items
@@ -16,6 +16,7 @@ from brabo_core.delivery.probe import PROBE_FOLDER, START_SECONDS, not_probed
 from brabo_core.delivery.reviews import give_verdict, record_probe, record_suite
 from brabo_core.delivery.tasks import Task
 from brabo_core.flow.gates import ReviewStep, app_has_started, needs_specialist, probe_for, review_step
+from brabo_core.flow.openings import Prompt
 from brabo_core.flow.threads import QA, QA_SPECIALIST, QA_STRATEGY, qa_thread, specialist_thread, strategy_thread
 from brabo_core.planning.questions import AnswersDelivered
 from brabo_core.policy.actions import ActionKind, Effect
