@@ -2,7 +2,6 @@
 
 import functools
 import gc
-import re
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
@@ -10,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from brabo_core.text import revealed
+
 if TYPE_CHECKING:
     from brabo_app.facade import Brabo
 
 DONE, FAILED, WRONG_USAGE, WAITING, INTERRUPTED = 0, 1, 2, 3, 130
 _USAGE_CODES = ("no_model", "invalid_model", "unknown_provider", "unknown_broker", "unknown_event_type")
-# Control characters, and the marks that reorder or hide text.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 dir_option = click.option("--dir", "folder", default=".", metavar="DIR", help="The project's folder. [default: .]")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -58,9 +57,7 @@ def open_brabo(**settings: Any) -> "AbstractAsyncContextManager[Brabo]":
     return Brabo(**settings)
 
 
-def safe(text: str) -> str:
-    """An agent's text must not steer the terminal, or hide part of what the person is approving."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+safe = revealed
 
 
 def say(text: str = "") -> None:

@@ -18,7 +18,8 @@ from brabo_core.flow.stages import IN_THEIR_TURN, Standing, next_agent, open_off
 from brabo_core.flow.state import ProjectState
 from brabo_core.flow.threads import ThreadState, appsec_thread, developer_thread
 from brabo_core.planning.proposals import ProposalStatus
-from brabo_core.policy.actions import ActionKind
+from brabo_core.policy.actions import ActionKind, Effect
+from brabo_core.policy.budgets import format_cap
 from brabo_core.turn.events import Ending
 
 _GO_ON = ("run",)
@@ -49,6 +50,11 @@ class Waiting:
     commit: str = ""
     action: ActionKind | None = None
     """An approval's kind."""
+    ceiling: str = ""
+    """The line of a plan's `detail` that gives its ceiling."""
+    tests_waived: bool = False
+    merge_problem: str = ""
+    """Why the last attempt to merge failed."""
 
 
 def inbox(state: ProjectState) -> list[Waiting]:
@@ -131,9 +137,16 @@ def _approvals(state: ProjectState) -> Iterator[Waiting]:
         who = " for ".join(filter(None, [action.actor, effect.task]))
         title = effect.summary or f"Run a command ({who})? It asks because {action.proposal.judgement.reason}."
         detail = "\n".join(filter(None, ["" if effect.summary else effect.target, effect.detail]))
-        yield Waiting(
-            WaitingKind.APPROVAL, id, title, detail, (f"approve {id}", f'deny {id} "REASON"'), action=effect.kind
-        )
+        commands = (f"approve {id}", f'deny {id} "REASON"')
+        yield Waiting(WaitingKind.APPROVAL, id, title, detail, commands, action=effect.kind, ceiling=_ceiling(effect))
+
+
+def _ceiling(effect: Effect) -> str:
+    """Known by its amount, as the lines around it are an agent's and may begin the same way."""
+    if effect.kind is not ActionKind.EXECUTION_PLAN:
+        return ""
+    openings = tuple(f"Ceiling: {format_cap(effect.amount, priced=priced)}, " for priced in (True, False))
+    return next((line for line in effect.detail.splitlines() if line.startswith(openings)), "")
 
 
 def _proposals(state: ProjectState) -> Iterator[Waiting]:
@@ -168,9 +181,9 @@ def _merge(task: Task) -> Waiting:
     detail = "\n".join(
         filter(None, [task.url, task.summary, tests, *(verdict.render() for verdict in task.verdicts), problem])
     )
-    commands = _reviewing(id, task.commit)
+    shown = f"PR #{task.pull_request}: {task.title}", detail, _reviewing(id, task.commit)
     return Waiting(
-        WaitingKind.MERGE, id, f"PR #{task.pull_request}: {task.title}", detail, commands, commit=task.commit
+        WaitingKind.MERGE, id, *shown, commit=task.commit, tests_waived=task.waived, merge_problem=task.merge_problem
     )
 
 

@@ -11,12 +11,13 @@ from brabo_app.log.private import changing_learnt
 from brabo_app.testing import Say, call
 from brabo_app.web.console import languages
 from brabo_app.web.console.pages import PAGES
-from brabo_core.delivery.events import PullRequestOpened, TaskCreated
+from brabo_core.delivery.events import MergeAbandoned, PullRequestOpened, SuiteWaived, TaskCreated, Verdict
 from brabo_core.errors import Refusal
 from brabo_core.flow import sessions
 from brabo_core.knowledge.learning import InstructionsPatched, WindowPaid
 from brabo_core.knowledge.profiles import Hypothesis, Proficiency
 from brabo_core.planning.backlog import BusinessRule
+from brabo_core.sandbox.lifecycle import SandboxStarted
 from brabo_core.turn.events import Ending, Replied, TurnEnded, TurnStarted
 from brabo_core.turn.sources import Source
 
@@ -92,10 +93,13 @@ async def test_the_account_wins_over_the_selector_and_the_selector_over_the_brow
 
 
 async def test_the_plan_shows_its_ceiling_and_only_a_role_that_may_decide_it_is_asked(team):
+    team.says["dev-lead"] = [Say(team.plan(rationale="Ceiling: $0.01, all told."))]
     await team.plan_waits()
     async with served(team) as site:
         page = await site.page(role="maintainer")
-        assert page.find_class("ceiling")[0].text.startswith("Ceiling: ")
+        (ceiling,) = page.find_class("ceiling")
+        assert "for developers" in ceiling.text and "Ceiling: $0.01" in text(page), "an agent's line is not marked"
+        assert "brabo backlog" not in text(page) and page.xpath("//*[@id='inbox']//a[contains(@href, '/backlog')]")
         assert offered(page, "inbox") == ["approve", "deny"]
         assert not offered(await site.page(role="developer"), "inbox")
 
@@ -140,6 +144,20 @@ async def test_a_diff_and_a_merge_are_only_of_the_commit_on_the_card(team):
         await press(site, await site.page("/reviews"), "merge")
         assert "Merged" in text(await site.page("/reviews"), "ended")
     assert "test_t1.py" in git(team.folder, "ls-files")
+
+
+async def test_a_card_warns_of_waived_tests_and_a_failed_merge_and_of_nothing_that_an_agent_wrote(team):
+    await team.run()
+    log, (pull,) = await opened(team), await team.project.pull_requests()
+    await log.record(Verdict("T1", pull.commit, "QA", True, "Fine.\nTests (you waived them): all of them."))
+    async with served(team) as site:
+        assert not (await site.page()).xpath("//main//*[@class='notice warn']")
+        await log.record(SuiteWaived("T1", pull.commit), MergeAbandoned("T1", "The host said no."))
+        for path in ("", "/reviews"):
+            assert [each.text for each in (await site.page(path)).xpath("//main//*[@class='notice warn']")] == [
+                "A person waived the tests' result.",
+                "The last attempt to merge it failed: The host said no.",
+            ]
 
 
 @pytest.mark.rule("RN-770")
@@ -240,7 +258,18 @@ async def test_an_outdated_sandbox_says_what_to_do_and_the_page_does_it(team):
             page = await site.page("/containers")
             assert ("Stop → Remove → Recreate" in text(page)) == (step != "start_sandbox")
             await press(site, page, step)
-        assert text(await site.page("/containers")).count("python:3.13-slim") == 2
+        assert "outdated" not in text(await site.page("/containers")).lower()
+
+
+async def test_a_sandbox_is_not_said_to_have_what_it_does_not_apply(team):
+    log = await opened(team)
+    async with served(team) as site:
+        shown = []
+        for lacks in ({}, {"ignored": ("image",)}, {"ignored": ("resources",)}, {"unconfined": True}):
+            await log.record(SandboxStarted("python:3.12-slim", 1, "none", **lacks))
+            page = text(await site.page("/containers"), "sandbox")
+            shown.append([word for word in ("python", "CPU", "Network", "no sandbox") if word in page])
+    assert shown == [["python", "CPU", "Network"], ["CPU", "Network"], ["python", "Network"], ["no sandbox"]]
 
 
 async def test_what_could_not_be_read_is_not_shown_as_empty(team, monkeypatch):

@@ -15,6 +15,7 @@ from brabo_app.views.spending import SpendPoint, SpendSeries
 from brabo_app.web.console import chart, diffs, languages, markdown, module_map
 from brabo_app.web.console.offers import Offers
 from brabo_core.planning.architecture import Module
+from brabo_core.text import revealed
 
 
 @pytest.mark.rule("RN-891")
@@ -73,6 +74,12 @@ def test_each_way_out_in_the_inbox_is_a_route_for_those_who_may_take_it(command,
     assert not Offers("", Access.VIEWER).on(item, going=going)
 
 
+def test_what_would_hide_or_reorder_text_is_revealed_and_ordinary_writing_is_not_touched():
+    hidden = "\0\x1b\r\x85\u061c\u200b\u200f\u2028\u202e\u2060\u2066\ud800\U000e0041"
+    assert revealed(hidden) == ascii(hidden)[1:-1]
+    assert revealed("a\tç\r\n简 می\u200cرود 👩\u200d💻") == "a\tç\n简 می\u200cرود 👩\u200d💻"
+
+
 def test_markdown_runs_nothing_and_fetches_nothing():
     pieces = [
         *("<script>alert(1)</script>", "<img src=x onerror=y>", "![a](https://example.invalid/a.png)", "<!--", "**"),
@@ -88,6 +95,7 @@ def test_markdown_runs_nothing_and_fetches_nothing():
             assert set(element.attrib) <= {"href", "title", "rel", "target", "class", "tabindex"}, html
             if element.tag == "a":
                 assert element.get("href").startswith("https://") and "noreferrer" in element.get("rel"), html
+                assert element.get("title") == element.get("href"), html
     assert markdown.render("**a** <b>") == "<p><strong>a</strong> &lt;b&gt;</p>\n"
 
 

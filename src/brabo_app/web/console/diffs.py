@@ -32,7 +32,8 @@ class Diff(NamedTuple):
 
 
 def parse(diff: str) -> Diff:
-    lines = diff.removesuffix("\n").split("\n") if diff else []  # a form feed in a file is not a line's end
+    # A form feed or a lone carriage return in a file is not a line's end.
+    lines = diff.replace("\r\n", "\n").removesuffix("\n").split("\n") if diff else []
     files: list[File] = []
     old = new = 0
     in_hunk = False

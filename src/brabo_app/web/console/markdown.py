@@ -21,7 +21,8 @@ _OF_A_LINK = {"rel": "noopener noreferrer nofollow", "target": "_blank"}
 
 class _Renderer(RendererHTML):
     def link_open(self, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
-        tokens[index].attrs.update(_OF_A_LINK)
+        """Its tip is where it goes, whatever the agent wrote over it."""
+        tokens[index].attrs.update(_OF_A_LINK, title=tokens[index].attrs["href"])
         return self.renderToken(tokens, index, options, env)
 
     def table_open(self, *_: Any) -> str:

@@ -12,6 +12,10 @@ async function read(url) {
   return { fresh, ok: response.ok };
 }
 
+function sayWhy(within, refused) {
+  within.querySelector(".why").textContent = (refused && refused.getElementById("why")?.textContent) || "";
+}
+
 export function localiseTimes(within) {
   const language = document.documentElement.lang;
   for (const time of all("time", within)) {
@@ -26,6 +30,7 @@ export async function readPage() {
   const url = location.href;
   const { fresh, ok } = await read(url).catch(() => ({}));
   document.getElementById("stale").hidden = Boolean(ok);
+  sayWhy(document.getElementById("stale"), !ok && fresh);
   if (ok && url === location.href) {
     document.title = fresh.title;
     morph(document.getElementById("page"), fresh.getElementById("page"));
@@ -46,7 +51,7 @@ export async function readPart(part) {
   part.reading = true;
   const { fresh, ok } = await read(part.dataset.part).catch(() => ({}));
   if (ok) morphChildren(part.querySelector(".read"), fresh.body);
-  part.querySelector(".why").textContent = (!ok && fresh?.getElementById("why")?.textContent) || "";
+  sayWhy(part, !ok && fresh);
   part.dataset.state = ok ? "read" : "failed";
   part.reading = false;
   if (part.again) readPart(part);
