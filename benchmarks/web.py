@@ -1,4 +1,4 @@
-"""Time 200 subscribers over HTTP, then each view and GET route on a project of 100,000 events.
+"""Time the first calls of the views that fold 100,000 events for themselves, then 200 subscribers over HTTP.
 
 python benchmarks/web.py
 """
@@ -14,17 +14,15 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import anyio
-import httpx
 from projects import SENTENCE, build
 
 from brabo_app import Brabo
 from brabo_app.log.project import ProjectLog
 from brabo_app.web.local import serving
-from brabo_app.web.table import ROUTES
 from brabo_app.work.places import project_id
 from brabo_core.turn.events import Replied
 
-SUBSCRIBERS, EVENTS, EVENTS_A_SECOND, REPETITIONS = 200, 200, 20, 9
+SUBSCRIBERS, EVENTS, EVENTS_A_SECOND = 200, 200, 20
 
 
 async def subscribe(url, token):
@@ -64,43 +62,20 @@ async def time_subscribers(brabo, folder, served):
         return (await clients.stdout.receive()).decode().strip()
 
 
-async def milliseconds(call, repetitions=1):
-    times = []
-    for _ in range(repetitions):
+async def first_call(folder, view):
+    async with Brabo() as brabo:
+        await brabo.project(folder).decisions()  # a host has the project open
         start = time.perf_counter()
-        await call()
-        times.append(1000 * (time.perf_counter() - start))
-    return f"{statistics.median(times):.1f}"
-
-
-async def time_view(folder, row, client):
-    arguments = ["po"] * ("{agent}" in row.path)
-
-    def view(brabo):
-        return lambda: getattr(brabo.project(folder), row.method.__name__)(*arguments)
-
-    async def route():
-        (await client.get(row.path[1:].format(agent="po"))).raise_for_status()
-
-    firsts = []
-    for _ in range(2):
-        async with Brabo() as brabo:
-            await brabo.project(folder).decisions()  # opens the project
-            firsts.append(await milliseconds(view(brabo)))
-            warm = await milliseconds(view(brabo), REPETITIONS)
-    print(f"| `{row.path}` | {' | '.join(firsts)} | {warm} | {await milliseconds(route, REPETITIONS)} |")
+        await getattr(brabo.project(folder), view)()
+        return f"{1000 * (time.perf_counter() - start):.1f}"
 
 
 async def main(folder):
     await build(folder, 2000)
+    print("| View | First ever, ms | First after a restart, ms |\n|---|---|---|")
+    for view in ("context", "spend_over_time"):
+        print(f"| `{view}` | {await first_call(folder, view)} | {await first_call(folder, view)} |")
     async with Brabo() as brabo, serving(brabo, [folder], 0) as served:
-        print("| View | First ever, ms | First after a restart, ms | Then, ms | Over HTTP, ms |\n|---|---|---|---|---|")
-        base, headers = f"{served.url}/api/projects/app/", {"authorization": f"Bearer {served.token}"}
-        async with httpx.AsyncClient(base_url=base, headers=headers, trust_env=False) as client:
-            for row in ROUTES:
-                of_the_project = row.verb == "GET" and hasattr(brabo.project(folder), row.method.__name__)
-                if of_the_project and "{" not in row.path.replace("{agent}", ""):
-                    await time_view(folder, row, client)
         print("\n| Subscribers | Events delivered | Median delay, ms | 99th percentile, ms |\n|---|---|---|---|")
         print(f"| {SUBSCRIBERS} | {await time_subscribers(brabo, folder, served)} |")
 

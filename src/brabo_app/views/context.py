@@ -5,16 +5,17 @@ from contextlib import suppress
 
 from attrs import frozen
 
-from brabo_app.log.entries import LogEntry
-from brabo_app.log.project import ProjectLog
+from brabo_app.log.project import CODEC, ProjectLog
 from brabo_app.views.folds import Folded, ViewFold
 from brabo_core.delivery.events import PullRequestOpened, TaskAlreadyDone, TaskBlocked, TaskCreated, WorkReported
 from brabo_core.errors import BraboError, Refusal
+from brabo_core.events import Event
 from brabo_core.flow.events import SessionOpened
 from brabo_core.flow.state import PROJECT_EVENTS
 from brabo_core.planning.backlog import BusinessRule, Epic, Story
 from brabo_core.planning.proposals import Proposal
 from brabo_core.planning.questions import Decision
+from brabo_core.ports.store import Record
 from brabo_core.text import shorten
 
 MAX_ITEMS = 50
@@ -22,7 +23,9 @@ MAX_FILES = 100
 MAX_CHANGES_READ = 20
 
 _ARTIFACTS = (Epic, Story, TaskCreated, *(event for event in PROJECT_EVENTS if event.type.startswith("artifact.")))
-_CHANGES = (PullRequestOpened, Proposal, WorkReported, TaskBlocked, TaskAlreadyDone)
+_CHANGES: tuple[type[Event], ...] = (PullRequestOpened, Proposal, WorkReported, TaskBlocked, TaskAlreadyDone)
+_COUNTED = frozenset(event.type for event in _ARTIFACTS)
+_OPENED = frozenset(event.type for event in (BusinessRule, Decision, *_CHANGES))
 
 FilesOf = Callable[[int, str], Awaitable[Sequence[str]]]
 """The files of a pull request, by its number; with 0, those of the commit."""
@@ -74,12 +77,14 @@ class Contexts:
         )
 
 
-def _apply(folded: Folded, entry: LogEntry) -> None:
-    empty: Folded = {"rules": [], "decisions": [], "artifacts": {}, "pulls": {}, "commits": {}}
-    session, event = folded.setdefault(entry.session, empty), entry.event
-    if isinstance(event, _ARTIFACTS):
-        session["artifacts"][entry.actor] = session["artifacts"].get(entry.actor, 0) + 1
-    match event:
+def _apply(folded: Folded, record: Record) -> None:
+    if (session := folded.get(record.session)) is None:
+        session = folded[record.session] = {"rules": [], "decisions": [], "artifacts": {}, "pulls": {}, "commits": {}}
+    if record.type in _COUNTED:
+        session["artifacts"][record.actor] = session["artifacts"].get(record.actor, 0) + 1
+    if record.type not in _OPENED:
+        return
+    match event := CODEC.decode(record):
         case BusinessRule():
             session["rules"].append(event)
         case Decision():

@@ -1,14 +1,15 @@
 """Spend over time, for a chart."""
 
 from collections.abc import Mapping, Sequence
+from operator import add
 
 from attrs import frozen
 
-from brabo_app.log.entries import LogEntry
-from brabo_app.log.project import ProjectLog
+from brabo_app.log.project import CODEC, ProjectLog
 from brabo_app.views.folds import Folded, ViewFold
 from brabo_app.views.history import check_limit
 from brabo_core.policy.ledger import CostReconciled
+from brabo_core.ports.store import Record
 from brabo_core.turn.events import ModelCalled
 
 _MINUTES_A_STEP = (1, 2, 5, 15, 30, 60, 180, 360, 720, 1440, 10080)
@@ -60,11 +61,12 @@ def _point(at: int, agents: Mapping[str, list[list[int]]]) -> SpendPoint:
     return SpendPoint(at, calls, tokens, unpriced, cost, {agent: counts[-1] for agent, counts in sums.items()})
 
 
-def _apply(folded: Folded, entry: LogEntry) -> None:
+def _apply(folded: Folded, record: Record) -> None:
     """By minute and agent: calls, tokens, unpriced tokens and cost. A true cost goes to the minute of its call."""
-    minutes, estimates, event = folded.setdefault("minutes", {}), folded.setdefault("estimates", {}), entry.event
+    minutes, estimates = folded.setdefault("minutes", {}), folded.setdefault("estimates", {})
+    event = CODEC.decode(record)
     if isinstance(event, ModelCalled):
-        key, usage = (int(entry.at // 60), entry.actor), event.usage
+        key, usage = (int(record.at // 60), record.actor), event.usage
         unpriced = usage.tokens if usage.cost_micros is None else 0
         change = (1, usage.tokens, unpriced, usage.cost_micros or 0)
         if event.generation and usage.estimated:
@@ -74,4 +76,4 @@ def _apply(folded: Folded, entry: LogEntry) -> None:
         change = (0, 0, -unpriced, event.cost_micros - guessed)
     else:
         return
-    minutes[key] = [count + more for count, more in zip(minutes.get(key, [0] * 4), change, strict=True)]
+    minutes[key] = list(map(add, minutes.get(key, (0, 0, 0, 0)), change))
