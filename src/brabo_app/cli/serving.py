@@ -24,6 +24,8 @@ async def serve(folders: tuple[str, ...], port: int, **settings: Any) -> None:
     """
     import anyio
 
+    from brabo_core.sandbox.runners import RUNNER
+
     try:
         from brabo_app.web.local import serving
     except ModuleNotFoundError as error:
@@ -36,6 +38,10 @@ async def serve(folders: tuple[str, ...], port: int, **settings: Any) -> None:
                 say(f"{folder} is at {served.url}/api/projects/{name}")
             say(f"In a browser: {served.link}")
             say(f"From a program: Authorization: Bearer {served.token}")
+            if brabo.settings.sandbox == RUNNER:
+                say(f"For a runner, with a ticket: brabo runner {served.url.replace('http', 'ws', 1)}/api/runner")
+            if not brabo.settings.model:
+                say("No model was chosen, so a new project cannot start: serve it with --model PROVIDER:MODEL.")
             await anext(signals)
 
 

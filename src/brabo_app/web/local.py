@@ -11,6 +11,7 @@ import uvicorn
 from attrs import frozen
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
+from starlette.routing import Mount, Router
 from starlette.types import ASGIApp
 
 from brabo_app.concurrency import first_failure
@@ -22,6 +23,7 @@ from brabo_core.planning.ids import slug
 from brabo_core.policy.access import Access, Person
 
 _GRACE_SECONDS = 3
+_CONSOLE, _COOKIE = "/console", "brabo_session"
 
 
 @frozen
@@ -36,22 +38,25 @@ class Served:
 
 
 class _Token:
-    def __init__(self, port: int) -> None:
+    def __init__(self) -> None:
         self.value = secrets.token_urlsafe(32)
         self._session = secrets.token_urlsafe(32)
-        self._cookie = f"brabo_{port}"  # a browser shares cookies among the ports of a host
+        # A browser sends a cookie to every port of a host, and the agents' app listens on one of them.
+        # Under a path that nobody can guess, it is sent only here.
+        self._path = f"{_CONSOLE}/{secrets.token_urlsafe(16)}/"
 
-    def authenticate(self, request: Request, _: str) -> Person | None:
+    def authenticate(self, request: Request, _: str) -> Person:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         bearer = scheme.lower() == "bearer" and _same(token, self.value)
-        known = bearer or _same(request.cookies.get(self._cookie, ""), self._session)
-        return Person(PERSON, Access.OWNER) if known else None
+        if not (bearer or _same(request.cookies.get(_COOKIE, ""), self._session)):
+            raise Refusal("unauthenticated", "Use the link or the token that `brabo serve` printed at its last start.")
+        return Person(PERSON, Access.OWNER)
 
     async def log_in(self, request: Request) -> Response:
         if not _same(request.query_params.get("token", ""), self.value):
-            raise Refusal("unauthenticated", "Open the link that `brabo serve` printed; each start makes a new one.")
-        response = RedirectResponse("./", 303)
-        response.set_cookie(self._cookie, self._session, httponly=True, samesite="strict")
+            return RedirectResponse("/", 303)  # which says what to do
+        response = RedirectResponse(self._path, 303)
+        response.set_cookie(_COOKIE, self._session, path=self._path, httponly=True, samesite="strict")
         return response
 
 
@@ -63,11 +68,12 @@ def _same(given: str, secret: str) -> bool:
 async def serving(brabo: Brabo, folders: Sequence[str], port: int) -> AsyncIterator[Served]:
     projects = _named([brabo.project(folder).folder for folder in folders])
     with bound(port) as listener:
-        token = _Token(port := listener.getsockname()[1])
+        token = _Token()
         app = create_app(brabo, authenticate=token.authenticate, projects=projects)
         app.add_route("/login", token.log_in)
+        site = Router([Mount(f"{_CONSOLE}/{{key}}", app), Mount("", app)], redirect_slashes=False)
         # The application stops first: a server waits for its open streams, and only the application can end them.
-        async with listening(app, listener) as url, app.running():
+        async with listening(site, listener) as url, app.running():
             yield Served(url, token.value, projects)
 
 

@@ -12,6 +12,7 @@ import httpx
 import pytest
 from support.team import BRIEF
 from support.web import PATIENCE, code
+from websockets.sync.client import connect
 
 from brabo_app.web.local import bound
 
@@ -41,19 +42,32 @@ def test_serve_admits_its_token_or_its_cookie_and_stops_cleanly(team, stop):
         assert re.fullmatch(r"http://127\.0\.0\.1:\d+/api/projects/app", app) and other == f"{app}-2"
         assert code(client.get(f"{app}/run")) == (401, "unauthenticated")
         assert code(client.get(f"{app}/run", headers={"authorization": b"Bearer \xe9"})) == (401, "unauthenticated")
-        assert code(client.get(link[:-1])) == (401, "unauthenticated")
+        stale = client.get(link[:-1], follow_redirects=True)
+        assert stale.status_code == 401 and '<p id="why">Use the link or the token that `brabo serve`' in stale.text
         assert client.post(f"{app}/run", json={"brief": BRIEF}, headers={"authorization": f"Bearer {token}"}).is_success
 
         cookie = client.get(link).headers["set-cookie"]
         assert "HttpOnly" in cookie and "SameSite=strict" in cookie and token not in cookie
-        assert 'href="/projects/app-2"' in client.get(link, follow_redirects=True).text
+        console = client.get(link, follow_redirects=True)
+        assert f'href="{console.url.path}projects/app-2"' in console.text
+        assert client.get(f"{console.url}api/projects/app/run").is_success
+        for elsewhere in ("/", "/console/", "/console/guess/"):
+            assert "cookie" not in client.build_request("GET", f"http://127.0.0.1:1{elsewhere}").headers
         assert code(client.post(f"{app}/retry", headers={"origin": "http://127.0.0.1:1"})) == (403, "foreign_origin")
-        with client.stream("GET", f"{app}/events") as stream:
+        with client.stream("GET", f"{console.url}api/projects/app/events") as stream:
             read_until(lines := stream.iter_lines(), "turn.ended")
             process.send_signal(stop)
             list(lines)
         assert (process.wait(PATIENCE), process.stderr.read()) == (0, "")
     assert "run.stopped" in team.cli("log").stdout
+
+
+def test_serve_gives_a_runner_its_address_and_says_that_it_has_no_model(team):
+    with started(team.command("serve", "--port", "0", "--sandbox", "runner")) as (process, _):
+        *_, runner, model = (process.stdout.readline() for _ in range(5))
+        with connect(runner.partition("brabo runner ")[2].strip(), proxy=None, open_timeout=PATIENCE) as socket:
+            assert socket.ping().wait(PATIENCE)
+        assert "--model PROVIDER:MODEL" in model
 
 
 def test_serve_says_when_its_port_is_taken(team):

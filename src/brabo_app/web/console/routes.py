@@ -62,7 +62,7 @@ class Console:
     async def _choose_language(self, request: Request) -> Response:
         await anext(self._gate.memberships(request))
         response, language = Response(status_code=204), languages.checked(request.path_params["language"])
-        response.set_cookie(_COOKIE, language, _A_YEAR, path=f"{_root(request)}/", httponly=True)
+        response.set_cookie(_COOKIE, language, _A_YEAR, httponly=True)
         return response
 
     async def _projects(self, request: Request, values: dict[str, Any]) -> Response:
