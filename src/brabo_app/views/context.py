@@ -22,10 +22,11 @@ MAX_ITEMS = 50
 MAX_FILES = 100
 MAX_CHANGES_READ = 20
 
-_ARTIFACTS = (Epic, Story, TaskCreated, *(event for event in PROJECT_EVENTS if event.type.startswith("artifact.")))
+_RECORDS = tuple(event for event in PROJECT_EVENTS if event.type.startswith("artifact."))
+_ARTIFACTS: tuple[type[Event], ...] = (Epic, Story, TaskCreated, *_RECORDS)
 _CHANGES: tuple[type[Event], ...] = (PullRequestOpened, Proposal, WorkReported, TaskBlocked, TaskAlreadyDone)
-_COUNTED = frozenset(event.type for event in _ARTIFACTS)
-_OPENED = frozenset(event.type for event in (BusinessRule, Decision, *_CHANGES))
+_COUNTED = {event.type for event in _ARTIFACTS}
+_DECODED = {BusinessRule.type, Decision.type, *(event.type for event in _CHANGES)}
 
 FilesOf = Callable[[int, str], Awaitable[Sequence[str]]]
 """The files of a pull request, by its number; with 0, those of the commit."""
@@ -82,7 +83,7 @@ def _apply(folded: Folded, record: Record) -> None:
         session = folded[record.session] = {"rules": [], "decisions": [], "artifacts": {}, "pulls": {}, "commits": {}}
     if record.type in _COUNTED:
         session["artifacts"][record.actor] = session["artifacts"].get(record.actor, 0) + 1
-    if record.type not in _OPENED:
+    if record.type not in _DECODED:
         return
     match event := CODEC.decode(record):
         case BusinessRule():

@@ -2,6 +2,7 @@
 
 import threading
 
+import anyio
 import pytest
 from playwright.async_api import expect
 from support.team import BRIEF, git, rule
@@ -44,12 +45,14 @@ async def test_from_brief_to_merge_on_one_page_that_never_reloads(team):
         await expect(page.locator("#inbox")).to_contain_text("Everything has been delivered.")
         await expect(page.locator("#context-files")).to_contain_text("test_t1.py")
         assert await page.evaluate("window.loadedOnce")
-        assert await team.project._wiring.store.load_private(f"{team.places.project}/heartbeat")
 
         await page.set_viewport_size({"width": 360, "height": 740})
         for name in PAGES:
             await page.goto(f"{site.url}/projects/app/{name}")
             assert await page.evaluate("document.documentElement.scrollWidth") == 360, name
+        with anyio.fail_after(PATIENCE):
+            while not await team.project._wiring.store.load_private(f"{team.places.project}/heartbeat"):
+                await anyio.sleep(0.02)
     assert pull.commit in git(team.folder, "rev-list", "HEAD")
     assert "From one." in str(team.told("creative"))
 
@@ -104,6 +107,9 @@ async def test_a_page_that_cannot_be_updated_says_so_and_catches_up_by_itself(te
         await page.unroute("**/backlog")
         await expect(page.locator("#rules")).to_contain_text("Count up")
         await expect(page.locator("#stale")).to_be_hidden()
+        del site.roles["owner"]
+        await log.record(BusinessRule("R2", "Count down", "By one."))
+        await expect(page.locator("#stale")).to_contain_text("Sign in as someone")
 
 
 @pytest.mark.rule("RN-770")
@@ -148,3 +154,15 @@ async def test_the_context_is_loading_unread_or_read_and_is_read_again_only_for_
 
         await page.get_by_label("Language").select_option("ru")
         await expect(page.locator("html")).to_have_attribute("lang", "ru")
+
+
+async def test_what_was_recorded_while_the_host_was_down_reaches_the_context(team):
+    log = await opened(team)
+    async with served(team, running=False) as site, browser(site) as page:
+        await expect(page.locator("#context-rules")).to_contain_text("No rule has been recorded.")
+        async with site.app.running():
+            await page.route("**/events*", lambda route: route.abort())
+        await page.locator("body:not([data-connected])").wait_for()
+        await log.record(BusinessRule("R1", "Count up", "By one."))
+        await page.unroute("**/events*")
+        await expect(page.locator("#context-rules")).to_contain_text("Count up")

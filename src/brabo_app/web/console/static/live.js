@@ -47,12 +47,14 @@ function onEntry({ type, actor, position }) {
 
 // A browser has few connections to a host, so a page that is out of sight gives its own up.
 export function follow() {
+  const missedEvents = Boolean(stream);
   stream?.close();
   if (document.hidden) return;
   const own = (stream = new EventSource(`${document.body.dataset.api}/events?after=now`));
   own.onopen = () => {
     document.body.dataset.connected = "";
     pieces = [];
+    if (missedEvents) for (const part of all("[data-after]")) dueParts.add(part);
     refresh();
   };
   own.onmessage = (message) => onEntry(JSON.parse(message.data));
