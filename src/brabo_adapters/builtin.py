@@ -17,7 +17,7 @@ def _lazy(module: str, name: str, extra: str = "") -> Callable[..., Any]:
         except ImportError as error:
             if not extra:
                 raise
-            raise Refusal("missing_extra", f"{name} needs an extra: pip install 'brabo[{extra}]'.") from error
+            raise Refusal("missing_extra", f"That adapter needs an extra: pip install 'brabo[{extra}]'.") from error
         return factory(*arguments)
 
     return build

@@ -36,7 +36,7 @@ class Brabo:
         prompts: Mapping[str, str] | None = None,
         roles: "Mapping[str, Role] | None" = None,
         plugins: Iterable[object] = (),
-        environ: Mapping[str, str] = os.environ,
+        environ: Mapping[str, str] | None = None,
         **settings: Any,
     ) -> None:
         given = {name: value for name, value in {"model": model, **settings}.items() if value is not None}

@@ -50,9 +50,9 @@ def _needs_extra(extra: str, feature: str) -> Iterator[None]:
 
 
 class Registry:
-    def __init__(self, plugins: Iterable[object] = (), environ: Mapping[str, str] = os.environ) -> None:
+    def __init__(self, plugins: Iterable[object] = (), environ: Mapping[str, str] | None = None) -> None:
         self.plugins = Plugins(plugins)
-        self.environ = environ
+        self.environ = os.environ if environ is None else environ  # as a default, `help` would print every key
         self._shared: dict[str, Store] = {}
         self._indexes: dict[str, Index] = {}
         self.opened: list[Store | Index | Embedder] = []

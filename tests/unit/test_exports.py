@@ -1,3 +1,4 @@
+import pydoc
 import subprocess
 import sys
 
@@ -22,3 +23,8 @@ def test_one_agent_imports_nothing_of_the_team():
     )
     assert "brabo_app.loop.turn" in loaded
     assert not loaded & {"brabo_app.facade", "brabo_core.flow.state", "dependency_injector", "cattrs", "rich", "click"}
+
+
+def test_help_shows_no_key(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up-key")
+    assert not any("made-up-key" in pydoc.render_doc(getattr(brabo_app, name)) for name in brabo_app.__all__)

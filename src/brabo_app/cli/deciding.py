@@ -134,7 +134,7 @@ async def retry(folder: str) -> None:
     """Take up everything that failed, hit a cap or was parked after a crash."""
     async with open_brabo() as brabo:
         await brabo.project(folder).retry()
-    say("It is all due again.")
+    say("Whatever had stopped short is due again.")
 
 
 @command

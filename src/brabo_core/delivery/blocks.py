@@ -42,7 +42,7 @@ def rearm(execution: Execution, tasks: Mapping[str, Task], developer: str = "") 
     wanted = [module for module in execution.tripped if developer in ("", module, f"dev-{module}")]
     if not wanted:
         stopped = listed([f"dev-{module}" for module in execution.tripped]) or "none"
-        raise Refusal("not_tripped", f"There is no such developer to rearm. Stopped: {stopped}.")
+        raise Refusal("not_tripped", f"Only a developer that is stopped can be rearmed. Stopped: {stopped}.")
     unpaid = (task for task in tasks.values() if task.blocked and task.blocked.code == Code.INSUFFICIENT_CREDIT)
     return [
         *map(DeveloperRearmed, wanted),

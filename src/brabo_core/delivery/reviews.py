@@ -113,7 +113,7 @@ def request_merge(task: Task, commit: str | None = None) -> MergeRequested:
     if task.status is TaskStatus.DONE:
         raise Refusal("already_merged", f"{task.id} is in the trunk already.")
     if task.gate is not Gate.USER:
-        raise Refusal("not_reviewed", f"{task.id} has not passed its reviews: it is {task.gate or task.status}.")
+        raise Refusal("not_reviewed", f"{task.id} has not passed its reviews: it is {_state_of(task)}.")
     if commit and not task.commit.startswith(commit):
         raise Refusal("head_changed", f"{task.id} has a new commit since you saw it; look at it again.")
     return MergeRequested(task.id, task.commit)
@@ -158,4 +158,6 @@ def _items(approved: bool, items: Sequence[str]) -> tuple[str, ...]:
 
 
 def _state_of(task: Task) -> str:
-    return "being merged" if task.merging else task.status.replace("_", " ")
+    if task.merging:
+        return "being merged"
+    return "blocked" if task.blocked else task.status.replace("_", " ")

@@ -59,10 +59,10 @@ _BY_ONE_FILE = (
 def find_stack(paths: Collection[str], contents: Mapping[str, bytes]) -> Stack:
     """Its `test` is empty when nothing tells."""
     python, others = _python(paths, contents), [_node(paths, contents), *(s for s in _BY_ONE_FILE if s.source in paths)]
+    if b"\ntest:" in b"\n" + contents.get("Makefile", b""):
+        others.append(Stack("Makefile", test="make test"))
     # A project in any language may keep a Python script that tests something.
     found = [python, *others] if python and python.source in paths else [*others, python]
-    if b"\ntest:" in b"\n" + contents.get("Makefile", b""):
-        found.append(Stack("Makefile", test="make test"))
     stacks = [stack for stack in found if stack]
     return next((stack for stack in stacks if stack.test), stacks[0] if stacks else Stack())
 

@@ -104,7 +104,11 @@ def _unlocking_question(state: ProjectState, story: Story, question: str) -> str
     if story.ready:
         answered = [id for id in state.questions.answers if story.id in state.questions.asked[id].affects]
         answered += [id for id in state.backlog.rules if id in state.asked_for]
-        hint = f"Answered about it, or asked for since: {listed(answered)}." if answered else "Ask the person first."
+        hint = (
+            f"Answered about it, or asked for since: {listed(answered)}."
+            if answered
+            else "None about it has been asked and answered."
+        )
         raise Refusal(
             "story_not_draft", f"{story.id} is ready: cite the id of an answered question to change it. {hint}"
         )

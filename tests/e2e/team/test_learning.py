@@ -215,10 +215,10 @@ async def test_an_analysis_in_flight_keeps_nothing_of_one_who_erases(team):
 
 
 def test_an_erasure_spares_what_is_neither_about_the_person_nor_drawn_from_them():
-    learnt, shown = Learnt(), {1: "ana", 2: "bia", 3: "qa"}
-    drafts = [Draft(about, "It is so.", "Do so.", (event,)) for about in ("po", "ana") for event in shown]
-    learnt.suppose("s1", drafts, shown, ["po"], ["ana", "bia"])
-    learnt.erase("ana")
+    learnt, shown = Learnt(), {1: "author", 2: "colleague", 3: "qa"}
+    drafts = [Draft(about, "It is so.", "Do so.", (event,)) for about in ("po", "author") for event in shown]
+    learnt.suppose("s1", drafts, shown, ["po"], ["author", "colleague"])
+    learnt.erase("author")
     assert [(each.about, each.evidence) for each in learnt.hypotheses] == [("po", (2,)), ("po", (3,))]
 
 

@@ -27,15 +27,15 @@ async def test_a_call_waits_and_runs_once_after_approval(pay, paid):
         assert (result.ending, result.pending.tool, result.pending.arguments) == (None, "pay", {"amount": 50})
         assert (await agent.resume("s")).pending == await agent.pending("s") == result.pending
         assert await refusal(agent.run("hurry", session="s")) == "awaiting_approval"
-        await agent.approve(result.pending, by="ana")
+        await agent.approve(result.pending, by="author")
         assert await refusal(agent.deny("s")) == "already_decided"
         assert paid == [5]
-        *streamed, result = [event async for event in agent.stream_resume("s", context="ana")]
+        *streamed, result = [event async for event in agent.stream_resume("s", context="author")]
         assert (result.text, (await agent.resume("s")).text) == ("done", "done")
         assert await refusal(agent.approve(result.pending)) == await refusal(agent.approve("s")) == "nothing_pending"
-        assert [entry.actor for entry in await agent.log("s") if entry.event.type == "tool.decided"] == ["ana"]
+        assert [entry.actor for entry in await agent.log("s") if entry.event.type == "tool.decided"] == ["author"]
     assert (paid, len(requests)) == ([5, 50], 3)
-    assert streamed[0] == ToolResult("call_2", "pay", "paid 50 as ana")
+    assert streamed[0] == ToolResult("call_2", "pay", "paid 50 as author")
 
 
 async def test_a_denial_is_the_calls_result(pay, paid):

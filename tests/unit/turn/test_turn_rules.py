@@ -240,9 +240,9 @@ async def test_messages_that_arrive_during_a_turn_become_the_next_one():
 
 async def test_the_queue_has_a_cap_and_only_a_sender_withdraws():
     agent = Agent(ScriptedModel([call("save", key="a")]), tools=[Tool.of(save, needs_approval=True)])
-    assert [await agent.queue("s", "hello", by="ana") for _ in range(10)] == list(range(1, 11))
+    assert [await agent.queue("s", "hello", by="author") for _ in range(10)] == list(range(1, 11))
     assert await refusal(agent.queue("s", "one more")) == "queue_full"
-    assert await refusal(agent.withdraw("s", 1, by="bo")) == "not_the_sender"
+    assert await refusal(agent.withdraw("s", 1, by="other")) == "not_the_sender"
     assert (await agent.resume("s")).pending
     assert await refusal(agent.queue("s", "hello")) == "awaiting_approval"
 
