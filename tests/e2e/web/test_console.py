@@ -259,6 +259,7 @@ async def test_an_outdated_sandbox_says_what_to_do_and_the_page_does_it(team):
             assert ("Stop → Remove → Recreate" in text(page)) == (step != "start_sandbox")
             await press(site, page, step)
         assert "outdated" not in text(await site.page("/containers")).lower()
+    assert (await team.events("sandbox.started"))[-1].image == "python:3.13-slim"
 
 
 async def test_a_sandbox_is_not_said_to_have_what_it_does_not_apply(team):

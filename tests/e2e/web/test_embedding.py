@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+from pathlib import Path
 
 import anyio
 import pytest
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.anyio
 def of_the_process():
     root, signals = logging.getLogger(), (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCHLD, signal.SIGPIPE)
     logs = root.level, [*root.handlers], logging.getLoggerClass(), root.manager.disable
-    return logs, [*map(signal.getsignal, signals)], os.getcwd(), dict(os.environ), [*sys.path], gc.get_threshold()
+    return logs, [*map(signal.getsignal, signals)], Path.cwd(), dict(os.environ), [*sys.path], gc.get_threshold()
 
 
 async def test_two_instances_run_projects_at_once_that_never_meet_and_leave_the_process_as_it_was(team, tmp_path):

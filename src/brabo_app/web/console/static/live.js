@@ -20,13 +20,16 @@ export async function refresh() {
   while (due) {
     due = false;
     const before = new Map(written);
+    const began = performance.now();
     const read = await readPage();
+    // The server renders on the loop that runs the agents, so a slow page is asked for less often.
+    const pause = Math.min(Math.max(PAUSE_MS, 4 * (performance.now() - began)), RETRY_MS);
     if (read) pieces = pieces.filter(({ agent, after }) => after >= Math.max(before.get(agent) ?? 0, before.get("") ?? 0));
     else due = true;
     showPieces();
     dueParts.forEach(readPart);
     dueParts.clear();
-    await new Promise((resolve) => setTimeout(resolve, read ? PAUSE_MS : RETRY_MS));
+    await new Promise((resolve) => setTimeout(resolve, read ? pause : RETRY_MS));
   }
   reading = false;
 }
