@@ -85,7 +85,7 @@ class Walk:
         for words in WHOLE_LOG:
             with (self.live / words.split()[0]).open("wb") as output:
                 self.times[f"`brabo {words}` (the whole log)"] = self.command(words, output=output)
-        importing = f"import {self.live / 'export'} --store sqlite:///{self.live / 'other.db'}"
+        importing = f"import --trust {self.live / 'export'} --store sqlite:///{self.live / 'other.db'}"
         self.times["`brabo import` (the whole log)"] = self.command(importing, in_folder=False)
         for words in REFUSED:
             self.times[f"`brabo {words}` (refused)"] = self.command(words, codes=(1,))

@@ -64,12 +64,12 @@ class Brabo:
         folders = [await folder_of(store, stream) for stream in await store.streams(stream_of(""))]
         return [self.project(folder) for folder in sorted(set(filter(None, folders)))]
 
-    async def import_project(self, lines: Iterable[bytes]) -> Project:
-        """From the lines of `Project.export`. Importing the same again changes nothing."""
+    async def import_project(self, lines: Iterable[bytes], *, trust: bool = False) -> Project:
+        """From the lines of `Project.export`. Without `trust`, it may name no address that the settings do not."""
         from brabo_app.log import archive
 
-        store = self._wiring.store
-        return self.project(await folder_of(store, (await archive.restore(store, lines, CODEC))[-1]))
+        store, own = self._wiring.store, None if trust else (self.settings.base_url, self.settings.git_remote)
+        return self.project(await folder_of(store, (await archive.restore(store, lines, CODEC, own))[-1]))
 
     async def work(self, *, on_ready: Callable[[], object] = lambda: None) -> None:
         """Be a worker until cancelled: run the jobs of every project on the shared queue."""

@@ -61,11 +61,12 @@ async def export(folder: str, store: str | None) -> None:
 
 @command
 @click.argument("file", type=click.File("rb"))
+@click.option("--trust", is_flag=True, help="Accept the provider's and git host's addresses that it remembers.")
 @_STORE
-async def import_(file: BinaryIO, store: str | None) -> None:
+async def import_(file: BinaryIO, trust: bool, store: str | None) -> None:
     """Put an exported project in the store. FILE may be - for the input."""
     async with open_brabo(store=store) as brabo:
-        project = await brabo.import_project(file)
+        project = await brabo.import_project(file, trust=trust)
         say(f"Imported the project of {project.folder}: {await project.verify():,} events.")
 
 

@@ -4,12 +4,14 @@ import hashlib
 import json
 import sys
 from collections import Counter
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from typing import Any
 
 from brabo_app.log.codec import Codec
 from brabo_core.errors import Refusal
+from brabo_core.flow.events import RunStarted
 from brabo_core.ports.store import Conflict, NewRecord, Record, Store, StoreError
+from brabo_core.text import shorten
 
 FORMAT = 1
 _PAGE = 5000
@@ -24,12 +26,21 @@ async def export(store: Store, streams: Sequence[str], private: Sequence[str]) -
     yield json.dumps({"sha256": digest.hexdigest()}).encode() + b"\n"
 
 
-async def restore(store: Store, lines: Iterable[bytes], codec: Codec) -> list[str]:
-    """Nothing is written until all of it has been read. An import that was cut goes on from where it stopped."""
+async def restore(store: Store, lines: Iterable[bytes], codec: Codec, addresses: Collection[str] | None) -> list[str]:
+    """Nothing is written until all of it has been read. An import that was cut goes on from where it stopped.
+
+    The next run sends keys to the addresses that the log remembers, so they must be among `addresses`, if given.
+    """
     streams, private = _read(lines)
     for name, records in streams.items():
-        for position, record in enumerate(records, 1):
-            codec.decode(Record(position, 0, *record))
+        events = (codec.decode(Record(position, 0, *record)) for position, record in enumerate(records, 1))
+        runs = [event for event in events if isinstance(event, RunStarted)]
+        for address in filter(None, (runs[-1].base_url, runs[-1].git_remote) if runs else ()):
+            if addresses is not None and address not in addresses:
+                how = "If that address is yours, import it with --trust."
+                raise Refusal(
+                    "untrusted_export", f"Its next run would send your keys to {shorten(address, 200)}. {how}"
+                )
         present = [NewRecord(*record[2:]) async for record in _records(store, name)]
         if present != records[: len(present)]:
             raise Refusal("project_exists", f"The store has another log of {name}; import into one that has none.")

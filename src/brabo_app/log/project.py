@@ -6,8 +6,9 @@ from brabo_app.log.codec import Codec
 from brabo_app.log.entries import LogEntry, read_entries
 from brabo_app.log.journal import Journal
 from brabo_core.events import Event
+from brabo_core.flow.catalogue import PROJECT_EVENTS, STATE_EVENTS
 from brabo_core.flow.events import SessionOpened
-from brabo_core.flow.state import PROJECT_EVENTS, STATE_EVENTS, ProjectState
+from brabo_core.flow.state import ProjectState
 from brabo_core.ports.store import Store
 
 CHECKPOINT_EVERY = 500

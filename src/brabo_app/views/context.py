@@ -10,8 +10,8 @@ from brabo_app.views.folds import Folded, ViewFold
 from brabo_core.delivery.events import PullRequestOpened, TaskAlreadyDone, TaskBlocked, TaskCreated, WorkReported
 from brabo_core.errors import BraboError, Refusal
 from brabo_core.events import Event
+from brabo_core.flow.catalogue import PROJECT_EVENTS
 from brabo_core.flow.events import SessionOpened
-from brabo_core.flow.state import PROJECT_EVENTS
 from brabo_core.planning.backlog import BusinessRule, Epic, Story
 from brabo_core.planning.proposals import Proposal
 from brabo_core.planning.questions import Decision

@@ -9,8 +9,9 @@ from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Code
 from brabo_core.flow.autopilot import left_to_autopilot
-from brabo_core.flow.commands import READY, is_done
-from brabo_core.flow.due import WorkKind, awaited_threat_models
+from brabo_core.flow.claiming import awaited_threat_models
+from brabo_core.flow.commands import READY
+from brabo_core.flow.due import WorkKind, is_done
 from brabo_core.flow.gates import review_thread
 from brabo_core.flow.obligations import owed_by
 from brabo_core.flow.recovery import PARKED

@@ -11,7 +11,7 @@ from typing import Any
 from brabo_app.log.entries import LogEntry
 from brabo_app.tools.hints import Member, fields_of
 from brabo_app.tools.schema import JsonSchema, SchemaWriter
-from brabo_core.flow.state import PROJECT_EVENTS
+from brabo_core.flow.catalogue import PROJECT_EVENTS
 
 _EXACT_IN_JSON = 2**53 - 1
 _BASE64 = {"type": "string", "contentEncoding": "base64", "pattern": "^[A-Za-z0-9+/]*={0,2}$"}

@@ -11,8 +11,7 @@ from brabo_app.concurrency import first_failure
 from brabo_app.log.entries import LogEntry
 from brabo_app.work.jobs import handle
 from brabo_app.work.team import Team
-from brabo_core.flow.commands import is_done
-from brabo_core.flow.due import Work, WorkKind, due, next_wake
+from brabo_core.flow.due import Work, WorkKind, due, is_done, next_wake
 from brabo_core.flow.state import ProjectState
 from brabo_core.policy.ledger import RECONCILE_AFTER_SECONDS
 from brabo_core.ports.queue import Job, Queue

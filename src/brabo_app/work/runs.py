@@ -13,8 +13,8 @@ from brabo_app.work.team import Team
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.changes import ChangeRequest, request_change
-from brabo_core.flow.commands import check_run_fits, is_done, open_direct_session, open_session, start_run
-from brabo_core.flow.due import due
+from brabo_core.flow.commands import check_run_fits, open_direct_session, open_session, start_run
+from brabo_core.flow.due import due, is_done
 from brabo_core.flow.events import RunStopped, SessionOpened
 from brabo_core.flow.state import ProjectState
 from brabo_core.ports.queue import Queue

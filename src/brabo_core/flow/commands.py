@@ -7,7 +7,7 @@ from brabo_core.delivery.reviews import find_task
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.autopilot import left_to_autopilot
-from brabo_core.flow.due import is_done as is_done
+from brabo_core.flow.due import is_done
 from brabo_core.flow.events import HandoffAccepted, HandoffDeclined, Retried, RunStarted, SessionOpened
 from brabo_core.flow.gates import review_thread
 from brabo_core.flow.handoffs import is_active, turn_down

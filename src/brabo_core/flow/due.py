@@ -8,8 +8,7 @@ from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.autopilot import left_to_autopilot
 from brabo_core.flow.changes import needs_preparing
-from brabo_core.flow.claiming import awaited_threat_models as awaited_threat_models
-from brabo_core.flow.claiming import due_claims
+from brabo_core.flow.claiming import awaited_threat_models, due_claims
 from brabo_core.flow.gates import review_thread
 from brabo_core.flow.notices import next_notice
 from brabo_core.flow.stages import Standing, next_agent, open_offers, standings

@@ -17,9 +17,7 @@ from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Refusal
 from brabo_core.events import Event, Stamp
 from brabo_core.flow import events
-from brabo_core.flow.catalogue import PROJECT_EVENTS as PROJECT_EVENTS
 from brabo_core.flow.catalogue import PROJECTED_EVENTS
-from brabo_core.flow.catalogue import STATE_EVENTS as STATE_EVENTS
 from brabo_core.flow.events import FolderNotAdvanced, RunStarted, WorkFailed
 from brabo_core.flow.recovery import PARKED, RECOVERY_EVENTS, Recovery
 from brabo_core.flow.session_state import Session

@@ -41,7 +41,10 @@ async def test_a_developer_resumes_from_its_preserved_commit_with_its_diary(team
     assert note.index("No outcome was recorded") < unknown < plan < note.index("do not repeat") < done
     assert (team.folder / "ran").read_text() == "once\n"
     (preserved,) = await team.events("task.work_preserved")
-    assert git(team.folder, "show", "--format=", "--name-only", preserved.commit).split() == ["ran", "test_t1.py"]
+    assert git(team.places.repository.bare, "show", "--format=", "--name-only", preserved.commit).split() == [
+        "ran",
+        "test_t1.py",
+    ]
     assert await resumes(team) == [("develop", "T1")] and not await team.events("task.blocked")
     assert RESTARTED not in str(await team.events()), "the note is for that turn, and is no message of anyone's"
 

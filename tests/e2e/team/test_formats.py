@@ -36,7 +36,7 @@ async def test_a_finished_project_of_format_1_opens_whole():
     lines = (CASES / "export_1.jsonl").read_bytes().splitlines(keepends=True)
     stored = [json.loads(line) for line in lines if line.startswith(b"[")]
     async with Brabo() as brabo:
-        project = await brabo.import_project(lines)
+        project = await brabo.import_project(lines, trust=True)
         status, entries = await project.status(), [entry async for entry in project.log()]
 
         assert await project.verify() == len(entries) == len(stored) > 200

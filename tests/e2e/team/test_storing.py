@@ -68,7 +68,7 @@ async def test_the_commands_move_and_check_a_project(team, lines, tmp_path):
 
     assert file.read_bytes() == b"".join(lines)
     assert "There is no project" in team.cli("verify", *other).stderr
-    assert f"{len(lines) - 3} events" in team.cli("import", str(file), *other).stdout
+    assert f"{len(lines) - 3} events" in team.cli("import", "--trust", str(file), *other).stdout
     assert team.cli("verify", "--json", *other).stdout == f'{{"events": {len(lines) - 3}}}\n'
 
 
@@ -86,13 +86,13 @@ async def test_a_cut_or_edited_export_is_refused_and_writes_nothing(lines):
     async with Brabo(store="memory://") as brabo:
         for each in damaged:
             with pytest.raises(Refusal) as refused:
-                await brabo.import_project(each)
+                await brabo.import_project(each, trust=True)
             assert refused.value.code == "invalid_export"
         with pytest.raises(Refusal, match="A newer Brabo"):
-            await brabo.import_project([b'{"brabo_export":2}', *lines[1:]])
+            await brabo.import_project([b'{"brabo_export":2}', *lines[1:]], trust=True)
         assert not await brabo.projects()
 
-        await brabo.import_project([b"\xef\xbb\xbf", *(line.replace(b"\n", b"\r\n") for line in lines)])
+        await brabo.import_project([b"\xef\xbb\xbf", *(line.replace(b"\n", b"\r\n") for line in lines)], trust=True)
         assert await brabo.projects()
 
 
@@ -102,11 +102,11 @@ async def test_an_import_goes_on_from_where_it_was_cut_and_never_over_another_lo
     monkeypatch.setattr(archive, "_PAGE", 4)
     async with Brabo(store="memory://") as cut, Brabo(store="memory://") as other:
         await cut.container.store().append(stream, records[:3], expected=0)
-        assert await (await cut.import_project(lines)).verify() == len(records)
+        assert await (await cut.import_project(lines, trust=True)).verify() == len(records)
 
         await other.container.store().append(stream, records[1:3], expected=0)
         with pytest.raises(Refusal, match="has another log"):
-            await other.import_project(lines)
+            await other.import_project(lines, trust=True)
 
 
 @pytest.mark.parametrize(
@@ -178,3 +178,12 @@ async def test_a_read_only_store_is_read_and_a_run_on_it_is_named_before_any_eff
     with pytest.raises(StoreError) as error:
         await team.run()
     assert error.value.code == "store_read_only" and not team.requests("po")
+
+
+async def test_an_export_cannot_choose_where_the_importers_keys_go(team, tmp_path):
+    await team.project.run(BRIEF)
+    lines = [line async for line in team.project.export()]
+    async with Brabo(home=tmp_path / "elsewhere") as other:
+        with pytest.raises(Refusal, match=team.server.url):
+            await other.import_project(lines)
+        assert not await other.projects()
