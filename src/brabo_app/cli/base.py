@@ -35,12 +35,12 @@ def command(function: Callable[..., Awaitable[int | None]]) -> click.Command:
         try:
             code = anyio.run(functools.partial(function, **options))
         except BraboError as error:
-            click.echo(f"brabo: {safe(error.message)}", err=True)
+            click.echo(f"brabo: {revealed(error.message)}", err=True)
             code = WRONG_USAGE if error.code in _USAGE_CODES else FAILED
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
-            click.echo(f"brabo: {safe(str(error))}", err=True)
+            click.echo(f"brabo: {revealed(str(error))}", err=True)
             code = FAILED
         except KeyboardInterrupt:
             code = INTERRUPTED
@@ -57,11 +57,8 @@ def open_brabo(**settings: Any) -> "AbstractAsyncContextManager[Brabo]":
     return Brabo(**settings)
 
 
-safe = revealed
-
-
 def say(text: str = "") -> None:
-    click.echo(safe(text))
+    click.echo(revealed(text))
 
 
 def say_json(value: object) -> None:

@@ -11,11 +11,11 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from brabo_app.cli import text
-from brabo_app.cli.base import safe
 from brabo_app.cli.screen import Screen
 from brabo_app.project import Project
 from brabo_app.views.inbox import Waiting, WaitingKind
 from brabo_core.errors import Refusal
+from brabo_core.text import revealed
 
 _POLL_SECONDS = 0.1
 _PASTE_SECONDS = 0.02
@@ -53,14 +53,14 @@ class Prompter:
     async def _offer(self, item: Waiting) -> bool:
         body = "\n".join(filter(None, [item.title, text.body(item)]))
         self._console.print(
-            Panel(Text(safe(body), overflow="fold"), title=item.id, title_align="left", border_style="yellow")
+            Panel(Text(revealed(body), overflow="fold"), title=item.id, title_align="left", border_style="yellow")
         )
         try:
             await self._decide(item)
         except _Later:
             return False
         except Refusal as refusal:
-            self._console.print(Text(safe(refusal.message), "red"))
+            self._console.print(Text(revealed(refusal.message), "red"))
         return True
 
     async def _decide(self, item: Waiting) -> None:
@@ -106,13 +106,13 @@ class Prompter:
         lines, choice = (await self._project.diff(item.id)).splitlines(), "diff"
         shown = lines[:_DIFF_LINES_AT_FIRST]
         while choice == "diff":
-            self._console.print(Syntax(safe("\n".join(shown)), "diff", theme="ansi_dark", word_wrap=True))
+            self._console.print(Syntax(revealed("\n".join(shown)), "diff", theme="ansi_dark", word_wrap=True))
             if len(shown) < len(lines):
                 self._console.print(f"… {len(shown)} of {len(lines)} lines; d shows them all.", style="dim")
             choice, shown = await self._choice(item, "merge", "diff", "reject", "cancel it"), lines
         if choice == "merge":
             if problem := (await self._project.merge(item.id, commit=item.commit)).problem:
-                self._console.print(Text(safe(problem), "red"))
+                self._console.print(Text(revealed(problem), "red"))
         elif choice == "reject":
             await self._project.reject(item.id, await self._line(item, "What should change"))
         else:

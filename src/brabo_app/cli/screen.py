@@ -12,10 +12,10 @@ from rich.table import Table
 from rich.text import Text
 
 from brabo_app.cli import narration, text
-from brabo_app.cli.base import safe
 from brabo_app.log.entries import LogEntry
 from brabo_app.views.status import Status
 from brabo_core.delivery.tasks import TaskStatus
+from brabo_core.text import revealed
 from brabo_core.turn.events import ModelCalled
 
 _NAME_WIDTH = 13
@@ -56,10 +56,10 @@ class Screen:
             row = Table.grid(padding=(0, 1))
             row.add_column(min_width=_NAME_WIDTH, style=_STYLES.get(who, "cyan"), no_wrap=True)
             row.add_column(overflow="fold")
-            row.add_row(Text(who), Text(safe(said)))
+            row.add_row(Text(who), Text(revealed(said)))
             self.console.print(row)
         else:
-            click.echo(f"{who:<{_NAME_WIDTH}} " + safe(said).replace("\n", "\n" + " " * (_NAME_WIDTH + 1)))
+            click.echo(f"{who:<{_NAME_WIDTH}} " + revealed(said).replace("\n", "\n" + " " * (_NAME_WIDTH + 1)))
 
     @contextmanager
     def live(self) -> Iterator[None]:
@@ -92,12 +92,12 @@ class Screen:
         for width in (1, _NAME_WIDTH, None):
             agents.add_column(min_width=width, no_wrap=True)
         for agent in status.agents:
-            doing = Text.assemble(agent.activity, "  ", (safe(self._calling.get(agent.name, "")), "dim"))
+            doing = Text.assemble(agent.activity, "  ", (revealed(self._calling.get(agent.name, "")), "dim"))
             agents.add_row(self._spinner, Text(agent.name, "cyan"), doing)
-        replies = [Text.assemble((f"{who} ", "cyan"), safe(said)) for who, said in list(self._streaming.items())]
+        replies = [Text.assemble((f"{who} ", "cyan"), revealed(said)) for who, said in list(self._streaming.items())]
         unfinished = [task for task in status.tasks if task.status not in (TaskStatus.DONE, TaskStatus.CANCELLED)]
         shown = sorted(unfinished, key=lambda task: task.status is TaskStatus.TODO)[:_BOARD_TASKS]
-        tasks = Text(safe(text.table([text.task_row(task) for task in shown])), no_wrap=True, overflow="ellipsis")
+        tasks = Text(revealed(text.table([text.task_row(task) for task in shown])), no_wrap=True, overflow="ellipsis")
         done = f"{len(status.tasks) - len(unfinished)} of {len(status.tasks)} tasks done · " if status.tasks else ""
         title = Text(f"{status.stage} · {done}{text.spend(status.spend)}")
         return Group(*replies, Rule(title, align="left", style="dim"), agents, *([tasks] if shown else []))

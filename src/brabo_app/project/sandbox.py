@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 class Sandboxing(ProjectBase):
     async def sandbox(self) -> SandboxView:
-        return sandbox((await self._open(must_exist=False)).state)
+        return sandbox((await self._open(must_exist=False)).state, self._wiring.settings.sandbox)
 
     async def set_network(self, granted: bool, *, by: By = PERSON) -> None:
         """It holds from each job's next command on. The app loses it at once."""
@@ -63,7 +63,7 @@ class Sandboxing(ProjectBase):
         team = self._team(await self._open())
         async with team.hold(WorkKind.APP):
             await attempt(team, Work(WorkKind.APP), restart_app)
-        return sandbox(team.state)
+        return sandbox(team.state, team.settings.sandbox)
 
     async def check_command(self, command: str, *, agent: str = "") -> Judgement:
         """What the policy would say of a command, and why. Nothing is run."""

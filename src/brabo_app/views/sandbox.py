@@ -26,10 +26,10 @@ class SandboxView:
     runner: RunnerJoined | None
 
 
-def sandbox(state: ProjectState) -> SandboxView:
+def sandbox(state: ProjectState, mode: str) -> SandboxView:
     site, decision, instructions = state.site, state.architecture.image, state.infra.instructions
     return SandboxView(
-        state.run.sandbox if state.run else "",
+        state.run.sandbox if state.run else mode,
         site.state,
         site.sandbox,
         decision,
