@@ -33,7 +33,9 @@ async def converse(team: Team, agent: str) -> None:
                 return briefings.kickoff(agent, state, files), ()
             if unread := state.questions.unread_by(agent):
                 return briefings.answers(unread, state), [AnswersDelivered(tuple(each.id for each in unread))]
-            return ("" if thread.mailbox.waiting or thread.fell_short else briefings.reminder(agent, state)), ()
+            spoken_to = any(each.sender != "system" for each in thread.mailbox.waiting)
+            reminds = owed_by(agent, state) and not (spoken_to or thread.fell_short)
+            return (briefings.reminder(agent, state) if reminds else ""), ()
 
         # A kickoff has the decisions in full, so the note of that turn has only the questions.
         asks = ASKING[0] in team.role(agent).tools

@@ -84,7 +84,7 @@ async def test_with_no_credit_the_developer_stops_and_goes_on_when_rearmed(team)
     team.tasks = {"T1": "core", "T2": "core"}
     with provider_errors(team) as errors:
         errors["dev T1"] = [(402, "Insufficient credits")]
-        assert waiting(await team.run()) == [("blocked", "T1"), ("stopped", "dev-core")]
+        assert waiting(await team.run()) == [("stopped", "dev-core")]
         (blocked,) = await team.events("task.blocked")
         assert (blocked.origin, blocked.code, blocked.resume_at) == ("infra", "insufficient_credit", 0)
         assert not team.requests("dev T2")

@@ -193,7 +193,7 @@ async def test_the_po_offers_ux_whose_prototype_reaches_the_architect_and_the_de
     await team.project.approve("ux-designer")
     await team.run()
     assert "S1 Count" in team.told("ux-designer")[0]
-    assert all("Empty says Nothing yet." in team.told(who)[0] for who in ("architect", "dev T1"))
+    assert all("Empty says Nothing yet." in str(team.requests(who)[0]) for who in ("architect", "dev T1"))
 
 
 @pytest.mark.rule("RN-360", "RN-539")

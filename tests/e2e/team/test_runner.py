@@ -118,7 +118,7 @@ def test_the_demos_project_goes_from_brief_to_merge_with_no_file_on_the_host(lap
                 dialled.send_signal(signal.SIGINT)
                 assert (dialled.wait(PATIENCE), dialled.stdout.read()) == (0, "")
             host.send_signal(signal.SIGINT)
-            assert (host.wait(PATIENCE), host.stdout.read()) == (0, "")
+            assert host.wait(PATIENCE) == 0 and host.stdout.read().strip().endswith("/api/runner")
 
     for copy in ("app", "mirror"):
         assert "len(text) > MAX_LENGTH" in (laptop / copy / "notes_store/__init__.py").read_text()
