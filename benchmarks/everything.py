@@ -31,9 +31,9 @@ WHOLE_LOG = ("log --json", "export", "verify")
 CHANGING = (
     "answer Q2 Yes", "approve A999999", "deny A999999", "merge T2", "reject T2 Again", "cancel T2", "unblock T3",
     "retry", "close", "edit S3 --title New", "archive S3 Unwanted", "promote S3", "handoff staff", "network on",
-    "sandbox stop", "forget-me", "docs", "ticket",
+    "sandbox stop", "forget-me", "docs",
 )  # fmt: skip
-REFUSED = ("rearm", "resume-gate T2", "reopen", "stop po", "continue po")
+REFUSED = ("rearm", "resume-gate T2", "reopen", "stop po", "continue po", "ticket")
 """The project gives these nothing to act on. They open it and apply their rule, as they would before one write."""
 OF_THE_MACHINE = ("--help", "plugins", "doctor --sandbox bubblewrap")
 NOT_TIMED = {

@@ -27,7 +27,7 @@ def command(function: Callable[..., Awaitable[int | None]]) -> click.Command:
     @functools.wraps(function)
     def invoke(**options: Any) -> None:
         # Importing and loading a project make many objects and no garbage.
-        gc.set_threshold(100_000)
+        gc.set_threshold(500_000)
         import anyio
 
         from brabo_core.errors import BraboError

@@ -1,12 +1,12 @@
 """Spend, by agent, task and model."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 
 from attrs import frozen
 
 from brabo_core.flow.state import ProjectState
 from brabo_core.models.cost import Usage, format_usd
-from brabo_core.policy.ledger import SpendRow
+from brabo_core.policy.ledger import Tally
 
 
 @frozen
@@ -33,20 +33,13 @@ class CostReport:
     by_model: Mapping[str, Spend]
 
 
-def total(rows: Iterable[SpendRow]) -> Spend:
-    rows = list(rows)
-    usage = sum((row.usage for row in rows), Usage())
+def spend(tally: Tally) -> Spend:
+    usage = tally.usage
     share = None if usage.cached_tokens is None else usage.cached_tokens / max(usage.input_tokens, 1)
-    return Spend(sum(row.calls for row in rows), usage, sum(row.unpriced_tokens for row in rows), share)
+    return Spend(tally.calls, usage, tally.unpriced_tokens, share)
 
 
 def cost_report(state: ProjectState) -> CostReport:
-    rows = state.ledger.rows.values()
-
-    def by(key: Callable[[SpendRow], str]) -> dict[str, Spend]:
-        groups: dict[str, list[SpendRow]] = {}
-        for row in rows:
-            groups.setdefault(key(row), []).append(row)
-        return {name: total(group) for name, group in groups.items() if name}
-
-    return CostReport(total(rows), by(lambda r: r.spender.agent), by(lambda r: r.spender.task), by(lambda r: r.model))
+    ledger = state.ledger
+    groups = (ledger.by_agent, ledger.by_task, ledger.by_model)
+    return CostReport(spend(ledger.total), *({name: spend(each) for name, each in group.items()} for group in groups))

@@ -38,7 +38,7 @@ class Metrics:
 def metrics(state: ProjectState) -> Metrics:
     stories, tasks = state.backlog.stories.values(), list(state.tasks.values())
     merged = {task.id: task for task in tasks if task.status is TaskStatus.DONE and task.pull_request}
-    rows = [row for row in state.ledger.rows.values() if row.spender.task in merged]
+    rows = [tally for id, tally in state.ledger.by_task.items() if id in merged]
     priced = merged and not any(row.unpriced_tokens for row in rows)
     leads = sorted(state.merged_at[id] - state.claimed_at[id] for id in merged)
     funnel = {

@@ -6,7 +6,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from brabo_app.views.cost import Spend, total
+from brabo_app.views.cost import Spend, spend
 from brabo_app.views.inbox import Waiting, WaitingKind, inbox
 from brabo_app.work.places import Places
 from brabo_core.delivery.corrections import Gate
@@ -85,7 +85,7 @@ def status(state: ProjectState, places: Places) -> Status:
         _agents(state, work),
         [task_view(task) for task in state.tasks.values() if task.direct or task.story in state.backlog.stories],
         waiting,
-        total(state.ledger.rows.values()),
+        spend(state.ledger.total),
         _commands(state),
         str(places.permissions),
         state.session.closed,

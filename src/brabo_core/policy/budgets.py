@@ -28,7 +28,7 @@ class Budgets:
         return bool(self.project or self.session or self.task or self.areas)
 
 
-@frozen(slots=False)  # thousands are loaded from a checkpoint, which is faster with a plain dict
+@frozen
 class Spender:
     session: str
     agent: str

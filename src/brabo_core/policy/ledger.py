@@ -63,18 +63,24 @@ class Estimate:
 
 
 @frozen(slots=False)  # thousands are loaded from a checkpoint, which is faster with a plain dict
-class SpendRow:
-    spender: Spender
-    model: str
-    usage: Usage
+class Tally:
+    usage: Usage = field(factory=Usage)
     calls: int = 0
     estimated_calls: int = 0
     unpriced_tokens: int = 0
 
+    def plus(self, usage: Usage, calls: int) -> "Tally":
+        estimated = self.estimated_calls + calls * usage.estimated
+        total = evolve(self.usage + (usage if calls > 0 else _negated(usage)), estimated=estimated > 0)
+        return Tally(total, self.calls + calls, estimated, self.unpriced_tokens + calls * _unpriced(usage))
+
 
 @define
 class Ledger:
-    rows: dict[str, SpendRow] = field(factory=dict)
+    total: Tally = field(factory=Tally)
+    by_agent: dict[str, Tally] = field(factory=dict)
+    by_task: dict[str, Tally] = field(factory=dict)
+    by_model: dict[str, Tally] = field(factory=dict)
     spent: dict[str, int] = field(factory=dict)
     """By scope, with tokens of no known price counted at `TOKENS_PER_MICRO`."""
     raised: dict[str, int] = field(factory=dict)
@@ -117,14 +123,10 @@ class Ledger:
 
     def _add(self, spender: Spender, model: str, usage: Usage, calls: int = 1) -> None:
         """With -1, the call is taken back out."""
-        key = f"{spender.session} {spender.agent} {spender.task} {model}"
-        row = self.rows.get(key) or SpendRow(spender, model, Usage())
-        unpriced = usage.tokens if usage.cost_micros is None else 0
-        estimated = row.estimated_calls + calls * usage.estimated
-        total = evolve(row.usage + (usage if calls > 0 else _negated(usage)), estimated=estimated > 0)
-        self.rows[key] = SpendRow(
-            spender, model, total, row.calls + calls, estimated, row.unpriced_tokens + calls * unpriced
-        )
+        self.total, unpriced = self.total.plus(usage, calls), _unpriced(usage)
+        for tallies, name in ((self.by_agent, spender.agent), (self.by_task, spender.task), (self.by_model, model)):
+            if name:
+                tallies[name] = (tallies.get(name) or Tally()).plus(usage, calls)
         for scope in spender.scopes:
             self.spent[scope] = self.spent.get(scope, 0) + calls * (usage.cost_micros or unpriced // TOKENS_PER_MICRO)
 
@@ -150,6 +152,10 @@ class Ledger:
             told = last.percentage if last and last.cap == cap.micros else 0
             due += [BudgetNotice(cap.scope, each, cap.micros) for each in NOTICE_PERCENTAGES if told < each <= used]
         return due
+
+
+def _unpriced(usage: Usage) -> int:
+    return usage.tokens if usage.cost_micros is None else 0
 
 
 def _negated(usage: Usage) -> Usage:

@@ -21,7 +21,7 @@ def test_the_true_cost_replaces_an_estimate_once_in_every_budget(ledger):
         ledger.apply(CostReconciled("gen-1", 250), Stamp("s1", at=10))
     assert ledger.spent == dict.fromkeys(["project", "session s1", "area dev", "T1 dev"], 250)
     assert not ledger.to_reconcile(10**9)
-    assert [(row.calls, row.usage) for row in ledger.rows.values()] == [(1, Usage(10, 10, cost_micros=250))]
+    assert [(row.calls, row.usage) for row in ledger.by_model.values()] == [(1, Usage(10, 10, cost_micros=250))]
 
 
 @pytest.mark.rule("RN-915")
