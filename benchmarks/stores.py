@@ -13,7 +13,7 @@ import time
 from contextlib import aclosing
 from pathlib import Path
 
-from commands import EVENTS_A_STORY, build, events_of_story, median_ms
+from backlog import EVENTS_A_STORY, build, events_of_story
 
 from brabo_adapters.stores.postgres import PostgresStore
 from brabo_adapters.stores.sqlite import SqliteStore
@@ -78,7 +78,7 @@ async def following(writer, reader):
 
 
 async def large_project(folder, events):
-    """The project of commands.py, and then transcripts of 500 events each."""
+    """A backlog of 2,000 stories, and then transcripts of 500 events each."""
     await build(folder, STORIES)
     transcript = [event for n in range(20) for event in events_of_story(n)[-30:-3]][:500]
     async with Brabo() as brabo:
@@ -102,6 +102,15 @@ async def large_project(folder, events):
     async with Brabo() as brabo:
         await brabo.container.store().save_checkpoint(stream, b"of another version")
     return figures | opening("The same, once after an upgrade", [status])
+
+
+def median_ms(commands):
+    times = []
+    for command in commands:
+        start = time.perf_counter()
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
 
 
 def opening(label, commands):

@@ -1,17 +1,4 @@
-"""Time the person's commands, process start included, on a project of 2,000 stories and 100,000 events.
-
-python benchmarks/commands.py [STORIES]
-"""
-
-import os
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
-
-import anyio
+"""A project that is only planned, of any size, on any store."""
 
 from brabo_app import Brabo
 from brabo_app.log.project import ProjectLog
@@ -24,7 +11,7 @@ from brabo_core.planning.questions import Decision, Question, QuestionAnswered
 from brabo_core.turn.events import ModelCalled, Outcome, Replied, ToolAnswered
 from brabo_core.turn.messages import ToolCall
 
-EVENTS_A_STORY, REPETITIONS = 50, 9
+EVENTS_A_STORY = 50
 SENTENCE = "The customer sees the free slots of the day and books one of them."
 
 
@@ -59,33 +46,3 @@ async def build(folder, stories):
             await log.record(*events_of_story(n), thread="s1/po", actor="po")
         await log.record(RunStopped("waiting"))
         await log.journal.checkpoint()
-
-
-def median_ms(commands):
-    times = []
-    for command in commands:
-        start = time.perf_counter()
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
-
-
-def main(stories):
-    brabo = Path(sys.executable).with_name("brabo")
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["BRABO_HOME"] = f"{scratch}/home"
-        anyio.run(build, folder := Path(scratch).resolve() / "app", stories)
-        print("| Command | ms |\n|---|---|")
-        for words in (
-            *("backlog", "backlog --json", "rules", "decisions", "questions --all", "status", "inbox", "cost"),
-            *("edit S{n} --title New{n}", "archive S{n} Unwanted", "promote S1{n}"),
-        ):
-            commands = [[brabo, *words.format(n=n).split(), "--dir", folder] for n in range(1, REPETITIONS + 1)]
-            print(f"| `{words.partition(' S')[0]}` | {median_ms(commands):.0f} |")
-        print(
-            f"| Floor: `python -c 'import asyncio'` | {median_ms([[sys.executable, '-c', 'import asyncio']] * 9):.0f} |"
-        )
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 2000)
