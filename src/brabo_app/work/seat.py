@@ -1,22 +1,25 @@
 """One agent at work: its conversation, and what its tools act on."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TypeVar, cast
 
+import anyio
 from attrs import field, frozen
 
 from brabo_app.loop.spec import Decide
 from brabo_app.work.sandbox import Shell
 from brabo_app.work.team import Team
 from brabo_core.delivery.tasks import Task
+from brabo_core.errors import InfraError
 from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
 from brabo_core.policy.actions import Effect
 from brabo_core.turn.transcript import Transcript
 
 E = TypeVar("E", bound=Event)
+_UNTIL_STOPPED_SECONDS = 10
 
 
 @frozen
@@ -55,8 +58,15 @@ class Seat:
     async def create(self, rule: Callable[[ProjectState], E]) -> E:
         return (await self.apply(lambda state: [rule(state)]))[0]
 
-    def perform(
+    @asynccontextmanager
+    async def perform(
         self, call_id: str, effect: Effect, detail: Callable[[], Awaitable[str]] | None = None
-    ) -> AbstractAsyncContextManager[None]:
+    ) -> AsyncIterator[None]:
         key = f"{self.thread} {call_id}"
-        return self.team.effects.perform(key, effect, detail, thread=self.thread, actor=self.agent)
+        try:
+            async with self.team.effects.perform(key, effect, detail, thread=self.thread, actor=self.agent):
+                yield
+        except InfraError as error:
+            if error.code.startswith("runner_"):  # its leaving is about to stop this job: pay for no step before that
+                await anyio.sleep(_UNTIL_STOPPED_SECONDS)
+            raise

@@ -174,5 +174,5 @@ class Task:
                 taken = isinstance(event, events.TaskMerged) and event.on_host
                 return out_of_review | {"status": TaskStatus.DONE, "interventions": self.interventions + taken}
             case events.TaskCleared():
-                return {"under_way": False, "unposted": (), "test_plan": None, "probed": None, "assessment": None}
+                return {"under_way": False, "unposted": (), "test_plan": None, "assessment": None}
         return {}
