@@ -210,7 +210,10 @@ class ProviderContract(Contract):
     async def test_a_stalled_stream_times_out(self, rig: Rig) -> None:
         rig.provider = rig.build(stall_timeout=0.2)
         rig.serve(rig.first_half(then="stall"))
-        error = await rig.failure("when no byte comes for Endpoint.stall_timeout")
+        for _ in range(20):  # a busy machine can spend the whole timeout before the request is out
+            error = await rig.failure("when no byte comes for Endpoint.stall_timeout")
+            if rig.sent:
+                break
         assert error.code is Code.TIMEOUT, "a stall has its own code"
 
     async def test_a_server_that_is_away_is_a_connection_error(self, rig: Rig) -> None:

@@ -43,7 +43,7 @@ class Http:
         self.on_this_machine = is_this_machine(url)
         self._base = url
         self._stall = stall = endpoint.stall_timeout
-        self._extensions = {"timeout": {"connect": min(stall, CONNECT_SECONDS), "read": stall, "write": stall}}
+        self._extensions = {"timeout": {"connect": CONNECT_SECONDS, "read": stall, "write": stall}}
         usual = {"host": url.netloc, "user-agent": "brabo", "accept-encoding": "identity"}
         self._headers = [(name.encode(), value.encode()) for name, value in {**usual, **headers}.items()]
         self._connector = httpcore.AsyncConnectionPool(
