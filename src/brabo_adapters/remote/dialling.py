@@ -83,7 +83,8 @@ class Address:
             connection.transport.abort()
 
     def unreachable(self, why: str) -> InfraError:
-        return InfraError("host_unreachable", f"No Brabo host answered at {self.host} ({why}); check the address.")
+        how = "check the address and its path, which is /api/runner for `brabo serve`"
+        return InfraError("host_unreachable", f"No Brabo host answered at {self.host} ({why}); {how}.")
 
 
 def _is_loopback(host: str) -> bool:
