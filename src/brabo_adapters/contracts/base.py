@@ -1,9 +1,20 @@
 """What every suite shares."""
 
 import inspect
+from collections.abc import Awaitable
 from typing import NoReturn
 
 import pytest
+
+from brabo_core.errors import Refusal
+
+
+async def refusal_of(call: Awaitable[object]) -> str | None:
+    try:
+        await call
+    except Refusal as refusal:
+        return refusal.code
+    return None
 
 
 @pytest.mark.anyio

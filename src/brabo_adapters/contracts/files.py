@@ -1,23 +1,13 @@
 """What every access to a worktree must do."""
 
 import os
-from collections.abc import Awaitable
 from pathlib import Path
 
 import pytest
 
-from brabo_adapters.contracts.base import Contract
+from brabo_adapters.contracts.base import Contract, refusal_of
 from brabo_core.delivery.dependencies import DEPENDENCY_FOLDERS, REPORT_FOLDER
-from brabo_core.errors import Refusal
 from brabo_core.ports.files import MAX_FILE_BYTES, Files, Match
-
-
-async def _refusal(call: Awaitable[object]) -> str | None:
-    try:
-        await call
-    except Refusal as refusal:
-        return refusal.code
-    return None
 
 
 def _fill(root: Path, contents: dict[str, bytes]) -> None:
@@ -68,11 +58,11 @@ class FilesContract(Contract):
             *(".git", ".git/config", ".GIT/config", "sub/.git/config", "sub/../.git/hooks/pre-commit"),
         ):
             codes = {
-                "read": await _refusal(files.read(root, path)),
-                "write": await _refusal(files.write(root, path, b"changed")),
-                "delete": await _refusal(files.delete(root, path)),
-                "list": await _refusal(files.list(root, path)),
-                "search": await _refusal(files.search(root, "canary", path, limit=1)),
+                "read": await refusal_of(files.read(root, path)),
+                "write": await refusal_of(files.write(root, path, b"changed")),
+                "delete": await refusal_of(files.delete(root, path)),
+                "list": await refusal_of(files.list(root, path)),
+                "search": await refusal_of(files.search(root, "canary", path, limit=1)),
             }
             assert set(codes.values()) == {"outside_workspace"}, f"{path} must be refused by all: {codes}"
         assert [path.read_bytes() for path in outside.iterdir()] == [b"canary"], "the outside was changed"
@@ -83,7 +73,7 @@ class FilesContract(Contract):
         (root / "file").symlink_to(secret)
         (root / "dangling").symlink_to(secret.with_name("new"))
         (root / "folder").symlink_to(secret.parent)
-        codes = {await _refusal(files.read(root, "file")), await _refusal(files.write(root, "dangling", b"x"))}
+        codes = {await refusal_of(files.read(root, "file")), await refusal_of(files.write(root, "dangling", b"x"))}
         assert codes == {"outside_workspace"}, "a command can plant symlinks"
         assert "folder/secret" not in await files.list(root), "list went through a symlink"
         assert (await files.search(root, "canary", limit=1)).total == 0, "search went through a symlink"
@@ -94,30 +84,30 @@ class FilesContract(Contract):
         (root / "folder").mkdir()
         os.mkfifo(root / "fifo")
         for path in ("folder", "fifo", ".", ""):
-            assert await _refusal(files.read(root, path)) == "not_a_file", f"{path!r} is not a file to read"
-            assert await _refusal(files.write(root, path, b"x")) == "not_a_file", f"nor is {path!r} to write"
-        assert await _refusal(files.delete(root, "folder")) == "not_a_file", "delete removes no folder"
+            assert await refusal_of(files.read(root, path)) == "not_a_file", f"{path!r} is not a file to read"
+            assert await refusal_of(files.write(root, path, b"x")) == "not_a_file", f"nor is {path!r} to write"
+        assert await refusal_of(files.delete(root, "folder")) == "not_a_file", "delete removes no folder"
         assert (await files.search(root, "x", limit=1)).total == 0, "search must not wait on a FIFO"
 
     async def test_a_missing_file(self, files: Files, root: Path) -> None:
         for path in ("missing", "missing/too"):
-            assert await _refusal(files.read(root, path)) == "file_not_found", "a model must learn the cause"
-            assert await _refusal(files.list(root, path)) == "file_not_found", "missing is not empty"
-            assert await _refusal(files.delete(root, path)) is None, "deleting nothing is harmless"
+            assert await refusal_of(files.read(root, path)) == "file_not_found", "a model must learn the cause"
+            assert await refusal_of(files.list(root, path)) == "file_not_found", "missing is not empty"
+            assert await refusal_of(files.delete(root, path)) is None, "deleting nothing is harmless"
 
     async def test_unusable_paths_are_refusals(self, files: Files, root: Path) -> None:
         _fill(root, {"file": b"kept"})
         (root / "loop").symlink_to("loop")
         for path in ("a\0b", "a\ud800", "new/" + "x" * 300, "a/" * 5000 + "b", "file/child", "loop"):
-            assert await _refusal(files.read(root, path)), f"reading {path[:20]!r} must be a Refusal"
-            assert await _refusal(files.write(root, path, b"x")), f"writing {path[:20]!r} must be a Refusal"
+            assert await refusal_of(files.read(root, path)), f"reading {path[:20]!r} must be a Refusal"
+            assert await refusal_of(files.write(root, path, b"x")), f"writing {path[:20]!r} must be a Refusal"
         assert {path.name for path in root.iterdir()} == {"file", "loop"}, "a refusal must write nothing"
 
     async def test_the_size_limit(self, files: Files, root: Path) -> None:
         _fill(root, {"big": b"x" * MAX_FILE_BYTES})
         assert len(await files.read(root, "big")) == MAX_FILE_BYTES, "a file at the limit is read whole"
         os.truncate(root / "big", MAX_FILE_BYTES + 1)
-        assert await _refusal(files.read(root, "big")) == "file_too_large", "past it, refuse rather than cut"
+        assert await refusal_of(files.read(root, "big")) == "file_too_large", "past it, refuse rather than cut"
 
     async def test_list_is_sorted_and_leaves_out_dependencies(self, files: Files, root: Path) -> None:
         kept = [".env.example", "a-b", "a.py", "a/b.py", "a/target", "b"]

@@ -4,8 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 import pytest
 
-from brabo_adapters.contracts.base import Contract
-from brabo_core.errors import Refusal
+from brabo_adapters.contracts.base import Contract, refusal_of
 from brabo_core.ports.git import Comment, GitHost, PullRequest, PullRequestState
 
 CommitOn = Callable[[str, Mapping[str, str]], Awaitable[str]]
@@ -14,14 +13,6 @@ CommitOn = Callable[[str, Mapping[str, str]], Awaitable[str]]
 async def _propose(host: GitHost, commit_on: CommitOn, branch: str, files: Mapping[str, str]) -> PullRequest:
     await host.push(branch, await commit_on(branch, files))
     return await host.open(branch, f"Work on {branch}", "Why it is needed.", "dev-api[bot]")
-
-
-async def _refusal(call: Awaitable[object]) -> str:
-    try:
-        await call
-    except Refusal as refusal:
-        return refusal.code
-    return ""
 
 
 async def _state(host: GitHost, number: int) -> PullRequestState | None:
@@ -113,7 +104,7 @@ class GitHostContract(Contract):
     async def test_only_the_reviewed_head_is_merged(self, host: GitHost, commit_on: CommitOn) -> None:
         reviewed = await _propose(host, commit_on, "brabo/a", {"a.txt": "reviewed\n"})
         await host.push("brabo/a", await commit_on("brabo/a", {"a.txt": "unreviewed\n"}))
-        code = await _refusal(host.merge(reviewed.number, reviewed.head, "person"))
+        code = await refusal_of(host.merge(reviewed.number, reviewed.head, "person"))
         assert code == "head_changed", "The person approved one commit; a later push needs a new approval."
         assert await _state(host, reviewed.number) is PullRequestState.OPEN, "A refusal changes nothing."
 
@@ -121,7 +112,7 @@ class GitHostContract(Contract):
         first = await _propose(host, commit_on, "brabo/a", {"same.txt": "a\n"})
         second = await _propose(host, commit_on, "brabo/b", {"same.txt": "b\n"})
         await host.merge(first.number, first.head, "person")
-        code = await _refusal(host.merge(second.number, second.head, "person"))
+        code = await refusal_of(host.merge(second.number, second.head, "person"))
         assert code == "merge_conflict", "This code is what sends the conflict back to the developer."
         assert await _state(host, second.number) is PullRequestState.OPEN, "It stays open for the fix."
 
@@ -129,7 +120,7 @@ class GitHostContract(Contract):
         pull = await _propose(host, commit_on, "brabo/a", {"a.txt": "a\n"})
         await host.close(pull.number)
         await host.close(pull.number)
-        code = await _refusal(host.merge(pull.number, pull.head, "person"))
+        code = await refusal_of(host.merge(pull.number, pull.head, "person"))
         assert code == "pull_request_closed", "Cancelled work must not be merged."
         again = await host.open("brabo/a", "Again", "", "dev-api[bot]")
         assert (again.head, again.state) == (pull.head, PullRequestState.OPEN), "The branch outlives it."
@@ -146,4 +137,4 @@ class GitHostContract(Contract):
             "close": host.close,
         }
         for name, call in calls.items():
-            assert await _refusal(call(999)) == "unknown_pull_request", f"`{name}` must refuse it by name."
+            assert await refusal_of(call(999)) == "unknown_pull_request", f"`{name}` must refuse it by name."

@@ -2,14 +2,13 @@
 
 import os
 import subprocess
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pytest
 
-from brabo_adapters.contracts.base import Contract
+from brabo_adapters.contracts.base import Contract, refusal_of
 from brabo_core.delivery.dependencies import BASE_GITIGNORE, DEPENDENCY_FOLDERS, REPORT_FOLDER
-from brabo_core.errors import Refusal
 from brabo_core.ports.repository import MAX_LISTED_BYTES, Repository, RepositoryPaths
 
 MakeRepository = Callable[[RepositoryPaths], Repository]
@@ -51,14 +50,6 @@ async def deliver(repository: Repository, files: Mapping[str, str], branch: str 
     write((await repository.work_on("dev", branch)).path, files)
     await repository.stage("dev")
     return await repository.commit("dev", "By the agent", "dev[bot]")
-
-
-async def _refusal(call: Awaitable[object]) -> str:
-    try:
-        await call
-    except Refusal as refusal:
-        return refusal.code
-    return ""
 
 
 class RepositoryContract(Contract):
@@ -108,7 +99,7 @@ class RepositoryContract(Contract):
         write(paths.folder, {"notes.txt": "mine\n"})
         repository = make_repository(paths)
         for call in (repository.check, repository.open):
-            assert await _refusal(call()) == "folder_without_git", "`check` and `open` refuse alike."
+            assert await refusal_of(call()) == "folder_without_git", "`check` and `open` refuse alike."
         assert not paths.bare.exists() and not (paths.folder / ".git").exists(), "A refusal creates nothing."
 
     async def test_a_commit_holds_exactly_what_was_staged(self, repository: Repository) -> None:
@@ -164,7 +155,7 @@ class RepositoryContract(Contract):
         assert "<<<<<<<" in read(conflicted)["app.txt"], "The agent resolves the conflict from its markers."
         assert (await repository.work_on("dev", "brabo/t1")).conflicts == ("app.txt",), "Say so again."
         assert (await repository.stage("dev")).unresolved == ("app.txt",), "Name the files with markers."
-        code = await _refusal(repository.commit("dev", "Merge", "dev[bot]"))
+        code = await refusal_of(repository.commit("dev", "Merge", "dev[bot]"))
         assert code == "conflict_markers", "A marker must never enter history."
 
     async def test_a_commit_concludes_the_merge(self, repository: Repository, conflicted: Path) -> None:

@@ -1,14 +1,12 @@
 import os
 import shutil
-import subprocess
 import sys
 from functools import partial
 from pathlib import Path
 
-import anyio
 import pytest
 from attrs import evolve
-from support.sandbox import working_bubblewrap
+from support.sandbox import child_outlives, working_bubblewrap
 
 from brabo_adapters.brokers.bubblewrap import BubblewrapBroker
 from brabo_adapters.contracts.runner import START_CHILD, Shell
@@ -252,15 +250,7 @@ async def main():
     await broker.run("app", Command("{START_CHILD}; wait", here, here))
 anyio.run(main)
 """
-    with shell.lifeline() as alive, subprocess.Popen([sys.executable, "-c", script], cwd=shell.folder) as brabo:
-        try:
-            await shell.started()
-        finally:
-            brabo.kill()
-        with anyio.move_on_after(20):
-            while alive():
-                await anyio.sleep(0.01)
-        assert not alive()
+    assert not await child_outlives(script, shell)
 
 
 async def test_a_failure_of_bwrap_is_not_the_commands_exit_code(broker, shell, home, on_path):

@@ -5,8 +5,6 @@ import hashlib
 import json
 import os
 import shutil
-import subprocess
-import sys
 import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,6 +13,7 @@ import anyio
 import pytest
 from attrs import evolve
 from support.docker import busybox_archive
+from support.sandbox import child_outlives
 
 from brabo_adapters.brokers.docker import DockerBroker, services
 from brabo_adapters.brokers.docker.bodies import container_name
@@ -114,15 +113,7 @@ import anyio, pathlib
 from brabo_adapters.brokers.docker.broker import Command, DockerBroker
 anyio.run(DockerBroker().run, "app", Command("{START_CHILD}; wait", pathlib.Path.cwd(), pathlib.Path.cwd()))
 """
-    with shell.lifeline() as alive, subprocess.Popen([sys.executable, "-c", script], cwd=shell.folder) as brabo:
-        try:
-            await shell.started()
-        finally:
-            brabo.kill()
-        with anyio.move_on_after(20):
-            while alive():
-                await anyio.sleep(0.01)
-        assert not alive()
+    assert not await child_outlives(script, shell)
 
 
 async def test_another_process_keeps_or_replaces_it(docker, dockerd, spec, database):

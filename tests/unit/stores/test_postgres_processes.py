@@ -9,13 +9,13 @@ import anyio
 import pytest
 from support.postgres import sql
 from support.programs import until
+from support.stores import NOTE, heads_after_three_loops
 
 from brabo_adapters.stores.postgres import PostgresStore
-from brabo_core.ports.store import Busy, NewRecord, StoreError
+from brabo_core.ports.store import Busy, StoreError
 
 pytestmark = pytest.mark.anyio
 
-NOTE = NewRecord("noted", "s", "", "tester", 1.5, b"{}")
 PREAMBLE = f"""
 import os
 from brabo_adapters.stores.postgres import PostgresStore
@@ -206,18 +206,7 @@ async def test_a_long_outage_is_named_and_leaves_no_lock_behind(connect, postgre
 
 def test_a_store_serves_one_loop_after_another(postgres_url):
     store = PostgresStore(postgres_url)
-
-    async def append():
-        async with store.hold("log"):
-            await store.append("log", [NOTE], expected=await store.head("log"))
-
-    async def use(head):
-        abandoned = asyncio.create_task(store.wait("log", after=100))
-        await asyncio.gather(store.wait("log", after=head + 1), append(), append())
-        assert not abandoned.done()
-        return await store.head("log")
-
-    assert [asyncio.run(use(head)) for head in (0, 2, 4)] == [2, 4, 6]
+    assert heads_after_three_loops(store) == [2, 4, 6]
     asyncio.run(store.aclose())
 
 

@@ -10,14 +10,14 @@ from contextlib import ExitStack, aclosing
 
 import anyio
 import pytest
+from support.stores import NOTE, heads_after_three_loops
 
 from brabo_adapters.stores.memory import MemoryStore
 from brabo_adapters.stores.sqlite import SqliteStore
-from brabo_core.ports.store import Busy, NewRecord
+from brabo_core.ports.store import Busy
 
 pytestmark = pytest.mark.anyio
 
-NOTE = NewRecord("noted", "s", "", "tester", 1.5, b"{}")
 PROGRAM = """
 import asyncio, contextlib, os, resource, sys
 from brabo_adapters.stores.sqlite import SqliteStore
@@ -157,19 +157,7 @@ def test_a_store_opened_before_a_fork_is_refused_in_the_child(start):
 @pytest.mark.parametrize("kind", [MemoryStore, SqliteStore])
 def test_a_store_serves_one_loop_after_another(kind, url):
     store = kind(url)
-
-    async def append():
-        async with store.hold("log"):
-            await asyncio.sleep(0.001)
-            await store.append("log", [NOTE], expected=await store.head("log"))
-
-    async def use(head):
-        abandoned = asyncio.create_task(store.wait("log", after=100))
-        await asyncio.gather(store.wait("log", after=head + 1), append(), append())
-        assert not abandoned.done()
-        return await store.head("log")
-
-    assert [asyncio.run(use(head)) for head in (0, 2, 4)] == [2, 4, 6]
+    assert heads_after_three_loops(store) == [2, 4, 6]
 
 
 def test_a_dropped_store_ends_its_thread(url):
