@@ -5,12 +5,12 @@ import threading
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack
 
-from attrs import frozen
-
-from brabo_app.loop.spec import Stopped, Thread
+from brabo_app.loop.interrupts import Stopped
+from brabo_app.loop.spec import Thread
 from brabo_core.errors import Code, Origin
 from brabo_core.models.cost import Price, format_usd
 from brabo_core.turn.events import Failure
+from brabo_core.values import frozen
 
 
 class TotalBudget:

@@ -72,7 +72,7 @@ class Sessions:
         """`exclusive` waits for any other run on the session, in whichever process."""
         store, stream = self._store_of(name), _stream(name)
         async with self._hold(store, stream) if exclusive else nullcontext():
-            journal = Journal(store, stream, Transcript(), _CODEC)
+            journal = Journal(store, stream, Transcript, _CODEC)
             await journal.load()
             compactions = journal.state.compactions
             try:

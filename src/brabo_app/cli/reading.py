@@ -92,11 +92,11 @@ async def log(folder: str, as_json: bool, types: tuple[str, ...], after: int, fo
 
     async with open_brabo() as brabo:
         async for entry in brabo.project(folder).log(after=after, types=types or None, follow=follow):
-            plain = entry.to_json()
             if as_json:
-                print(json.dumps(plain), flush=follow)
+                print(entry.to_line(), flush=follow)
             else:
-                data = json.dumps({name: value for name, value in plain["data"].items() if value}, ensure_ascii=False)
+                given = {name: value for name, value in entry.to_json()["data"].items() if value}
+                data = json.dumps(given, ensure_ascii=False)
                 at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.at))
                 say(f"{entry.position:>5} {at} {entry.actor:<13} {entry.event.type:<24} {shorten(data, 160)}")
 

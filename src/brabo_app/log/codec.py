@@ -37,7 +37,7 @@ def encode(value: object) -> bytes:
 
 
 def decode(data: bytes, cls: type[T]) -> T:
-    return structure(json.loads(data), cls)
+    return structure(json.loads(data.decode(errors="surrogatepass")), cls)
 
 
 def structure(plain: object, cls: type[T]) -> T:
@@ -50,7 +50,7 @@ def to_plain(value: object) -> Any:
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, default=_every_member)
+    return _WHOLE_ENCODER.encode(value)
 
 
 def _every_member(value: Any) -> Any:
@@ -78,6 +78,7 @@ def _fields(cls: type) -> list[tuple[str, object]]:
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_members, check_circular=False)
+_WHOLE_ENCODER = json.JSONEncoder(default=_every_member, check_circular=False)
 
 
 @functools.cache

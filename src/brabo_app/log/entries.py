@@ -1,13 +1,13 @@
 """The log as people and other programs read it."""
 
+import json
 from collections.abc import AsyncIterator, Collection
 from typing import Any
 
-from attrs import frozen
-
-from brabo_app.log.codec import Codec, to_plain
+from brabo_app.log.codec import Codec, to_json
 from brabo_core.events import Event
 from brabo_core.ports.store import Store
+from brabo_core.values import frozen
 
 _PAGE = 2000
 
@@ -25,8 +25,13 @@ class LogEntry:
     event: Event
 
     def to_json(self) -> dict[str, Any]:
+        plain: dict[str, Any] = json.loads(self.to_line())
+        return plain
+
+    def to_line(self) -> str:
+        """`to_json`, as one line of text."""
         envelope = {name: getattr(self, name) for name in ("session", "seq", "position", "thread", "actor", "at")}
-        return {"type": self.event.type, **envelope, "data": to_plain(self.event)}
+        return to_json({"type": self.event.type, **envelope, "data": self.event})
 
 
 async def read_entries(

@@ -11,11 +11,12 @@ from contextlib import nullcontext
 from typing import Any, Self, TypeVar
 
 import anyio
-from attrs import evolve, frozen
+from attrs import evolve
 
 from brabo_app.log.entries import LogEntry
 from brabo_app.log.project import ProjectLog
 from brabo_app.views.history import check_position, read_page, without_reasoning
+from brabo_core.values import frozen
 
 KEPT_ENTRIES = 1000
 KEPT_DELTAS = 4000

@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import cached_property
 from typing import Generic, Protocol, TypeVar
 
 import anyio
@@ -26,23 +27,30 @@ F = TypeVar("F", bound=Fold)
 class Journal(Generic[S]):
     """With `types`, the state folds only those, and the rest of the stream is not even read."""
 
-    def __init__(self, store: Store, stream: str, state: S, codec: Codec, types: Collection[str] | None = None) -> None:
+    def __init__(
+        self, store: Store, stream: str, fold: type[S], codec: Codec, types: Collection[str] | None = None
+    ) -> None:
         self.store = store
         self.stream = stream
-        self.state = state
         self.position = 0
         self.checkpointed = 0
+        self._fold = fold
         self._codec = codec
         self._types = types
         self._followers: dict[str, Fold] = {}
         self._lock = anyio.Lock(fast_acquire=True)
+
+    @cached_property
+    def state(self) -> S:
+        """Empty, unless `load` has first found a checkpoint."""
+        return self._fold()
 
     async def load(self) -> None:
         if not await self.store.head(self.stream):
             return
         async with self._lock:
             data = None if self.position else await self.store.load_checkpoint(self.stream)
-            if restored := data and checkpoints.restore(data, type(self.state)):
+            if restored := data and checkpoints.restore(data, self._fold):
                 self.state, self.position = restored
                 self.checkpointed = self.position
             await self._catch_up()

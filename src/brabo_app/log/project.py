@@ -33,7 +33,7 @@ class ProjectLog:
     def __init__(self, store: Store, project: str) -> None:
         self.project = project
         self.store = store
-        self.journal = Journal(store, stream_of(project), ProjectState(), CODEC, _STATE_TYPES)
+        self.journal = Journal(store, stream_of(project), ProjectState, CODEC, _STATE_TYPES)
         self.indexed = (-1, 0.0)
         """The state's revision when this process last brought the search index up to date, and when that was."""
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import anyio
 
-from brabo_app.loop.spec import Paused, Stopped, Thread, TurnSpec, heed_cancellation, is_being_cancelled, record
+from brabo_app.loop.interrupts import Paused, Stopped
+from brabo_app.loop.spec import Thread, TurnSpec, heed_cancellation, is_being_cancelled, record
 from brabo_app.tools.tool import Context, Sourced, Tool, ToolOutput
 from brabo_app.tools.values import as_text
 from brabo_core.errors import BraboError, InfraError, Origin, Refusal

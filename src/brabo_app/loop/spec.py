@@ -18,7 +18,6 @@ from brabo_core.ports.llm import OnText
 from brabo_core.ports.router import Router
 from brabo_core.ports.tracer import Span, Tracer
 from brabo_core.turn.endings import TurnRules
-from brabo_core.turn.events import Failure
 from brabo_core.turn.retries import RETRY_DELAYS
 from brabo_core.turn.transcript import Transcript
 
@@ -43,22 +42,6 @@ class Thread(Protocol):
     async def write(self, decide: Decide) -> object:
         """Return once the events are durable and folded into `transcript`."""
         ...
-
-
-class Paused(Exception):
-    """Raised by a tool or a budget: the turn waits for a person's decision."""
-
-    def __init__(self, action: str = "") -> None:
-        super().__init__(action)
-        self.action = action
-
-
-class Stopped(Exception):
-    """Raised by a tool or a budget: the turn ends with a named failure."""
-
-    def __init__(self, failure: Failure) -> None:
-        super().__init__(failure)
-        self.failure = failure
 
 
 class Budget(Protocol):

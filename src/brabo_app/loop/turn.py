@@ -5,7 +5,8 @@ import traceback
 from attrs import evolve
 
 from brabo_app.loop.calls import CallRunner, describe
-from brabo_app.loop.spec import Decide, Paused, Stopped, Thread, TurnSpec, record
+from brabo_app.loop.interrupts import Paused, Stopped
+from brabo_app.loop.spec import Decide, Thread, TurnSpec, record
 from brabo_app.loop.steps import Stepper
 from brabo_core.errors import Code, Origin, Refusal
 from brabo_core.ports.llm import MAX_DIAGNOSIS_CHARACTERS, MAX_MESSAGE_CHARACTERS, ProviderError

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from importlib import resources
 from typing import Any
 
-from attrs import field, frozen
+from attrs import field
 
 from brabo_app.tools.tool import Tool
+from brabo_core.values import frozen
 
 
 @functools.cache

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import frozen
-
 from brabo_app.roles.role import prompt
+from brabo_core.values import frozen
 
 TEMPLATES = ("psychologist-kickoff", "anamnesis-kickoff", "summary")
 """Those that are no role's prompt."""

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 import anyio
-from attrs import evolve, frozen
+from attrs import evolve
 
 from brabo_app.testing.script import Sayable, ScriptError, as_say
 from brabo_app.testing.stand_in import StandIn
@@ -15,6 +15,7 @@ from brabo_core.ports.llm import Capabilities, Chat, ChatSetup, ModelInfo, OnTex
 from brabo_core.text import shorten
 from brabo_core.turn.messages import AssistantMessage, Message
 from brabo_core.turn.transcript import size_of
+from brabo_core.values import frozen
 
 Line = Sayable | BaseException
 Script = Callable[[Sequence[Message]], Line | Awaitable[Line]]

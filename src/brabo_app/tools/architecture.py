@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from attrs import frozen
-
 from brabo_app.roles import render
 from brabo_app.tools.tool import Context, Sourced, Tool
 from brabo_app.work.proposals import open_proposal
@@ -20,6 +18,7 @@ from brabo_core.planning.proposals import ADR_FOLDER, Proposal, adr_text
 from brabo_core.planning.routes import undeclared_routes
 from brabo_core.ports.broker import Network, Resources
 from brabo_core.turn.prose import Prose
+from brabo_core.values import frozen
 
 _MAX_ROUTE_WARNINGS = 10
 

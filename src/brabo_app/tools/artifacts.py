@@ -2,8 +2,6 @@
 
 from typing import Any, Literal
 
-from attrs import frozen
-
 from brabo_app.roles import render
 from brabo_app.tools.schema import schema_of
 from brabo_app.tools.tool import Context, Tool, ToolOutput
@@ -20,6 +18,7 @@ from brabo_core.planning.questions import record_decision
 from brabo_core.turn.arguments import coerce_arguments
 from brabo_core.turn.events import Outcome
 from brabo_core.turn.prose import Prose
+from brabo_core.values import frozen
 
 
 @frozen

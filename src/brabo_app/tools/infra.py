@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from brabo_app.loop.spec import Paused
+from brabo_app.loop.interrupts import Paused
 from brabo_app.roles import briefings
 from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.work.proposals import open_proposal

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-from attrs import frozen
-
 from brabo_app.roles import render
 from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.work.seat import Seat
@@ -13,6 +11,7 @@ from brabo_core.planning.decisions import decision_line, question_line
 from brabo_core.planning.ids import listed
 from brabo_core.planning.questions import MAX_QUESTION_CHARACTERS, Question
 from brabo_core.turn.prose import NO_TEXT, Prose
+from brabo_core.values import frozen
 
 MAX_LISTED_QUESTIONS = 50
 _DECISIONS_A_PAGE = 30

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from attrs import frozen
-
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.architecture import Contract, Module, ProjectImage
 from brabo_core.planning.c4 import C4Context, mermaid
 from brabo_core.planning.proposals import Proposal
+from brabo_core.values import frozen
 
 
 @frozen

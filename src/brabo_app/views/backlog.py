@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from attrs import frozen
-
 from brabo_app.views.status import TaskView, task_view
 from brabo_core.delivery.tasks import Task
 from brabo_core.flow.progress import story_status
@@ -11,6 +9,7 @@ from brabo_core.flow.state import ProjectState
 from brabo_core.planning.backlog import BusinessRule, Story
 from brabo_core.planning.documents import ThreatModel
 from brabo_core.planning.questions import Decision
+from brabo_core.values import frozen
 
 
 @frozen

@@ -3,8 +3,6 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 
-from attrs import frozen
-
 from brabo_app.log.project import CODEC, ProjectLog
 from brabo_app.views.folds import Folded, ViewFold
 from brabo_core.delivery.events import PullRequestOpened, TaskAlreadyDone, TaskBlocked, TaskCreated, WorkReported
@@ -17,6 +15,7 @@ from brabo_core.planning.proposals import Proposal
 from brabo_core.planning.questions import Decision
 from brabo_core.ports.store import Record
 from brabo_core.text import shorten
+from brabo_core.values import frozen
 
 MAX_ITEMS = 50
 MAX_FILES = 100

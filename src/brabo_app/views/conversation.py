@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from typing import Literal
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from brabo_app.log.entries import LogEntry
 from brabo_app.log.project import ProjectLog
@@ -12,6 +12,7 @@ from brabo_core.flow.threads import agent_thread
 from brabo_core.turn.events import Failure, ModelCalled, Replied, TurnEnded, TurnStarted
 from brabo_core.turn.mailbox import MessageQueued
 from brabo_core.turn.sources import Source
+from brabo_core.values import frozen
 
 _WINDOW = 256
 

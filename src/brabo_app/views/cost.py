@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 
-from attrs import frozen
-
 from brabo_core.flow.state import ProjectState
 from brabo_core.models.cost import Usage, format_usd
 from brabo_core.policy.ledger import Tally
+from brabo_core.values import frozen
 
 
 @frozen

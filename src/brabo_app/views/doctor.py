@@ -3,14 +3,13 @@
 import os
 import shutil
 
-from attrs import frozen
-
 from brabo_app.container import Container
 from brabo_app.work.machine import choose_sandbox
 from brabo_app.work.preflight import no_model_message
 from brabo_app.work.team import model_pool
 from brabo_core.errors import BraboError
 from brabo_core.sandbox.runners import RUNNER
+from brabo_core.values import frozen
 
 
 @frozen

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from brabo_app.log.entries import LogEntry
 from brabo_app.log.project import CODEC, EVENT_TYPES, ProjectLog
@@ -12,6 +12,7 @@ from brabo_core.text import shorten
 from brabo_core.turn.events import Replied, TurnStarted
 from brabo_core.turn.mailbox import MessageQueued
 from brabo_core.turn.messages import Attachment
+from brabo_core.values import frozen
 
 MAX_PAGE = 1000
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from enum import StrEnum
 
-from attrs import frozen
-
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Code
@@ -22,6 +20,7 @@ from brabo_core.planning.proposals import ProposalStatus
 from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.policy.budgets import format_cap
 from brabo_core.turn.events import Ending
+from brabo_core.values import frozen
 
 _GO_ON = ("run",)
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from attrs import frozen
-
 from brabo_core.flow.state import ProjectState
 from brabo_core.knowledge.learning import ANAMNESIS, PSYCHOLOGIST, InstructionsPatched
 from brabo_core.knowledge.profiles import Hypothesis, Learnt, Proficiency
+from brabo_core.values import frozen
 
 
 @frozen

@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from attrs import frozen
-
 from brabo_core.delivery.tasks import TaskStatus
 from brabo_core.flow.state import ProjectState
 from brabo_core.models.cost import format_usd
+from brabo_core.values import frozen
 
 
 @frozen

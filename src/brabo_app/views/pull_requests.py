@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 
-from attrs import frozen
-
 from brabo_core.delivery.events import Verdict
 from brabo_core.delivery.suite import SuiteResult
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.proposals import Proposal, ProposalStatus
+from brabo_core.values import frozen
 
 _ENDED = {TaskStatus.DONE: "merged", TaskStatus.CANCELLED: "closed"}
 _OF_A_PROPOSAL = {ProposalStatus.OPEN: "awaiting_user", ProposalStatus.RETURNED: "with_author"}
 
 
-@frozen(slots=False)  # thousands are listed, which is faster with a plain dict
+@frozen
 class PullRequestView:
     number: int
     id: str

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from attrs import frozen
-
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.backlog import BusinessRule
 from brabo_core.planning.questions import Question
+from brabo_core.values import frozen
 
 
 @frozen

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from attrs import frozen
-
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.architecture import ProjectImage
 from brabo_core.sandbox.lifecycle import AppRestarted, SandboxStarted
 from brabo_core.sandbox.runners import RunnerJoined
+from brabo_core.values import frozen
 
 
 @frozen

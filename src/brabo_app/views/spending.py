@@ -3,14 +3,13 @@
 from collections.abc import Mapping, Sequence
 from operator import add
 
-from attrs import frozen
-
 from brabo_app.log.project import CODEC, ProjectLog
 from brabo_app.views.folds import Folded, ViewFold
 from brabo_app.views.history import check_limit
 from brabo_core.policy.ledger import CostReconciled
 from brabo_core.ports.store import Record
 from brabo_core.turn.events import ModelCalled
+from brabo_core.values import frozen
 
 _MINUTES_A_STEP = (1, 2, 5, 15, 30, 60, 180, 360, 720, 1440, 10080)
 

@@ -4,8 +4,6 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
-from attrs import frozen
-
 from brabo_app.views.cost import Spend, spend
 from brabo_app.views.inbox import Waiting, WaitingKind, inbox
 from brabo_app.work.places import Places
@@ -15,6 +13,7 @@ from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.due import Work, WorkKind, due, is_done, next_wake
 from brabo_core.flow.progress import STAGES, stage
 from brabo_core.flow.state import ProjectState
+from brabo_core.values import frozen
 
 Outcome = Literal["done", "waiting", "failed", "unfinished"]
 _SYSTEM_WORK = {
@@ -32,7 +31,7 @@ class AgentView:
     activity: str
 
 
-@frozen(slots=False)  # thousands are listed, which is faster with a plain dict
+@frozen
 class TaskView:
     id: str
     title: str

@@ -4,12 +4,12 @@ import inspect
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 
-from attrs import frozen
 from starlette.requests import Request
 
 from brabo_app.facade import Brabo, Project
 from brabo_core.errors import Refusal
 from brabo_core.policy.access import Access, Person
+from brabo_core.values import frozen
 
 Authenticate = Callable[[Request, str], Person | Awaitable[Person | None] | None]
 """The person behind a request, with their role in the project of that name; None if they have none."""

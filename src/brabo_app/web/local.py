@@ -8,7 +8,6 @@ from pathlib import Path
 
 import anyio
 import uvicorn
-from attrs import frozen
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Router
@@ -21,6 +20,7 @@ from brabo_app.web.application import create_app
 from brabo_core.errors import Refusal
 from brabo_core.planning.ids import slug
 from brabo_core.policy.access import Access, Person
+from brabo_core.values import frozen
 
 _GRACE_SECONDS = 3
 _CONSOLE, _COOKIE = "/console", "brabo_session"

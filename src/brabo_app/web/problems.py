@@ -2,13 +2,13 @@
 
 from http import HTTPStatus
 
-from attrs import frozen
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from brabo_app.web.wire import to_bytes
 from brabo_core.errors import BraboError, Origin, Refusal
+from brabo_core.values import frozen
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -5,13 +5,14 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 import anyio
-from attrs import define, field, frozen
+from attrs import define, field
 
 from brabo_app.facade import Project
 from brabo_app.project.base import PERSON, By, developer
 from brabo_app.web.lifetime import Lifetime, shutting_down
 from brabo_app.web.problems import Problem, problem_of
 from brabo_core.errors import BraboError, Refusal
+from brabo_core.values import frozen
 
 
 @frozen

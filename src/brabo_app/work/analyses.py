@@ -4,12 +4,12 @@ import json
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from brabo_app.log.codec import to_plain
 from brabo_app.log.entries import LogEntry
 from brabo_app.log.private import load_learnt
-from brabo_app.loop.spec import Paused
+from brabo_app.loop.interrupts import Paused
 from brabo_app.loop.turn import run_turn
 from brabo_app.roles.templates import filled
 from brabo_app.tools.learning import Study
@@ -23,6 +23,7 @@ from brabo_core.knowledge.profiles import catalogue
 from brabo_core.ports.store import StoreError
 from brabo_core.text import shorten
 from brabo_core.turn.endings import begin
+from brabo_core.values import frozen
 
 MAX_ITEMS = 80
 """Events and search hits together."""

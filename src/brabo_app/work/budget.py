@@ -3,9 +3,7 @@
 from contextlib import AbstractContextManager, nullcontext
 from typing import NoReturn
 
-from attrs import frozen
-
-from brabo_app.loop.spec import Paused, Stopped
+from brabo_app.loop.interrupts import Paused, Stopped
 from brabo_app.work.team import Team
 from brabo_core.errors import Code, Origin
 from brabo_core.events import Event
@@ -15,6 +13,7 @@ from brabo_core.policy.actions import ActionDecided, ActionKind, ActionSettled, 
 from brabo_core.policy.budgets import Cap, Spender, format_cap, worst_case
 from brabo_core.policy.ledger import BudgetKept
 from brabo_core.turn.events import Failure
+from brabo_core.values import frozen
 
 
 @frozen

@@ -3,8 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 
-from attrs import frozen
-
 from brabo_app.work import conversations
 from brabo_app.work.jobs import handle
 from brabo_app.work.team import Team
@@ -16,6 +14,7 @@ from brabo_core.flow.threads import agent_thread
 from brabo_core.planning.ids import checked_text
 from brabo_core.turn.events import Failure, Replied, TurnEnded
 from brabo_core.turn.mailbox import MessagesDelivered
+from brabo_core.values import frozen
 
 
 @frozen

@@ -2,8 +2,6 @@
 
 import time
 
-from attrs import frozen
-
 from brabo_app.work import merging
 from brabo_app.work.jobs import attempt, ending, handle
 from brabo_app.work.proposals import merge_proposal
@@ -15,6 +13,7 @@ from brabo_core.flow.due import Work, WorkKind, due
 from brabo_core.flow.merges import merge_effect, merge_key
 from brabo_core.flow.recovery import WorkBegan
 from brabo_core.flow.state import ProjectState
+from brabo_core.values import frozen
 
 _FOLLOWING = (WorkKind.HALT, WorkKind.COMMENT, WorkKind.CLEAR)
 

@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager
 from contextvars import ContextVar
 
 import anyio
-from attrs import evolve, frozen
+from attrs import evolve
 
 from brabo_app.log.project import ProjectLog
-from brabo_app.loop.spec import Paused
+from brabo_app.loop.interrupts import Paused
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
@@ -16,6 +16,7 @@ from brabo_core.policy import proposing
 from brabo_core.policy.actions import ActionDecided, ActionKind, ActionSettled, Effect
 from brabo_core.policy.judge import Policy
 from brabo_core.text import shorten
+from brabo_core.values import frozen
 
 MAY_RUN_UNSANDBOXED = ContextVar("may_run_unsandboxed", default=False)
 """True only inside a command's action that was judged with no sandbox. A runner may be swapped after a judgement."""

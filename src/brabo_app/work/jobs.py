@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 import anyio
 
 from brabo_app.concurrency import first_failure
-from brabo_app.loop.spec import Paused
+from brabo_app.loop.interrupts import Paused
 from brabo_app.work.commits import block
 from brabo_app.work.handlers import HANDLERS, Handler
 from brabo_app.work.merging import settle_crashed_merge

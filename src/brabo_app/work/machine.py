@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from attrs import frozen
-
 from brabo_app.settings import AUTO
 from brabo_app.work.places import Places
 from brabo_core.errors import InfraError
@@ -15,6 +13,7 @@ from brabo_core.ports.remote import RunnerLink
 from brabo_core.ports.repository import Repository
 from brabo_core.ports.runner import Runner
 from brabo_core.sandbox.runners import RUNNER
+from brabo_core.values import frozen
 
 if TYPE_CHECKING:
     from brabo_app.wiring import Adapters

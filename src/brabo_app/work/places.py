@@ -7,12 +7,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from attrs import frozen
-
 from brabo_app.settings import Settings
 from brabo_core.errors import Refusal
 from brabo_core.policy.permissions import Pattern, Permissions, read_permissions, with_allowed
 from brabo_core.ports.repository import RepositoryPaths
+from brabo_core.values import frozen
 
 
 @frozen

@@ -5,8 +5,6 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
-from attrs import frozen
-
 from brabo_app.container import Container
 from brabo_app.log.project import ProjectLog
 from brabo_app.work.machine import check_broker, choose_sandbox
@@ -15,6 +13,7 @@ from brabo_core.ports.git import Remote
 from brabo_core.ports.remote import RunnerInfo
 from brabo_core.ports.store import Store
 from brabo_core.sandbox.runners import RunnerJoined, RunnerLeft
+from brabo_core.values import frozen
 
 
 @frozen

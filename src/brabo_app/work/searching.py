@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import anyio
-from attrs import frozen
 
 from brabo_app.work.embedding import embedding_for
 from brabo_app.work.indexing import is_fresh, update_index
@@ -16,6 +15,7 @@ from brabo_core.knowledge.searches import MAX_HITS, Indexed, Searched
 from brabo_core.planning.ids import Titled
 from brabo_core.ports.search import Hit, Results
 from brabo_core.ports.store import StoreError
+from brabo_core.values import frozen
 
 _DUPLICATE_SECONDS = 10
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 import anyio
-from attrs import field, frozen
+from attrs import field
 
 from brabo_app.loop.spec import Decide
 from brabo_app.work.sandbox import Shell
@@ -17,6 +17,7 @@ from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
 from brabo_core.policy.actions import Effect
 from brabo_core.turn.transcript import Transcript
+from brabo_core.values import frozen
 
 E = TypeVar("E", bound=Event)
 _UNTIL_STOPPED_SECONDS = 10

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import anyio
-from attrs import field, frozen
+from attrs import field
 
 from brabo_app.log.project import ProjectLog
 from brabo_app.loop.pool import ModelPool
@@ -34,6 +34,7 @@ from brabo_core.ports.repository import Repository
 from brabo_core.ports.scanner import AddedLine, Finding, Scanner
 from brabo_core.ports.search import Embedder, Index
 from brabo_core.turn.language import language_of_lines
+from brabo_core.values import frozen
 
 if TYPE_CHECKING:
     from brabo_app.roles.role import Role

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from attrs import frozen
-
 from brabo_core.delivery.events import TaskClaimed
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.planning.architecture import Module
 from brabo_core.planning.ids import slug
+from brabo_core.values import frozen
 
 
 @frozen

@@ -2,9 +2,8 @@
 
 from enum import StrEnum
 
-from attrs import frozen
-
 from brabo_core.errors import Refusal
+from brabo_core.values import frozen
 
 MAX_CORRECTIONS = 3
 

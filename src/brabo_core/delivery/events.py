@@ -2,21 +2,20 @@
 
 from typing import ClassVar
 
-from attrs import frozen
-
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.suite import SuiteResult
 from brabo_core.errors import Origin
-from brabo_core.events import Event, logged
+from brabo_core.events import Event
 from brabo_core.turn.prose import Prose
+from brabo_core.values import frozen
 
 
-@logged
+@frozen
 class TaskEvent(Event):
     task: str
 
 
-@logged
+@frozen
 class TaskCreated(TaskEvent):
     type: ClassVar = "backlog.task_created"
     story: str
@@ -25,7 +24,7 @@ class TaskCreated(TaskEvent):
     description: str
 
 
-@logged
+@frozen
 class TaskUpdated(TaskEvent):
     type: ClassVar = "backlog.task_updated"
     title: str
@@ -33,21 +32,21 @@ class TaskUpdated(TaskEvent):
     question: str = ""
 
 
-@logged
+@frozen
 class TaskClaimed(TaskEvent):
     type: ClassVar = "task.claimed"
     branch: str
     first_of_module: bool = False
 
 
-@logged
+@frozen
 class TaskBriefed(TaskEvent):
     """The developer has been told of this round's work."""
 
     type: ClassVar = "task.briefed"
 
 
-@logged
+@frozen
 class WorkPreserved(TaskEvent):
     """Its developer crashed, and goes on from this commit."""
 
@@ -55,14 +54,14 @@ class WorkPreserved(TaskEvent):
     commit: str
 
 
-@logged
+@frozen
 class WorkReported(TaskEvent):
     type: ClassVar = "task.reported"
     commit: str
     summary: str
 
 
-@logged
+@frozen
 class TaskAlreadyDone(TaskEvent):
     """Its branch differs from the trunk in nothing, so there is no pull request."""
 
@@ -70,7 +69,7 @@ class TaskAlreadyDone(TaskEvent):
     summary: str
 
 
-@logged
+@frozen
 class PullRequestOpened(TaskEvent):
     type: ClassVar = "pr.opened"
     number: int
@@ -79,21 +78,21 @@ class PullRequestOpened(TaskEvent):
     url: str = ""
 
 
-@logged
+@frozen
 class SuiteRan(TaskEvent):
     type: ClassVar = "pr.suite_ran"
     commit: str
     result: SuiteResult
 
 
-@logged
+@frozen
 class SuiteOutdated(TaskEvent):
     """The person has changed the commands instead of waiving their result."""
 
     type: ClassVar = "pr.suite_outdated"
 
 
-@logged
+@frozen
 class SuiteWaived(TaskEvent):
     """The person lets the review go on, though the suite proves nothing of this commit."""
 
@@ -101,7 +100,7 @@ class SuiteWaived(TaskEvent):
     commit: str
 
 
-@logged
+@frozen
 class AppProbed(TaskEvent):
     type: ClassVar = "pr.app_probed"
     commit: str
@@ -110,7 +109,7 @@ class AppProbed(TaskEvent):
     started: bool = False
 
 
-@logged
+@frozen
 class TestPlanned(TaskEvent):
     """Once for a task. It informs the verdict, and its failure holds nothing up."""
 
@@ -119,7 +118,7 @@ class TestPlanned(TaskEvent):
     failure: str = ""
 
 
-@logged
+@frozen
 class Assessed(TaskEvent):
     """The performance and security reviewer's part of QA's verdict."""
 
@@ -130,14 +129,14 @@ class Assessed(TaskEvent):
     dispensed: bool = False
 
 
-@logged
+@frozen
 class VerdictPosted(TaskEvent):
     """The oldest verdict that was not yet a comment on the pull request now is."""
 
     type: ClassVar = "pr.verdict_posted"
 
 
-@logged
+@frozen
 class LeadTold(TaskEvent):
     type: ClassVar = "task.lead_told"
 
@@ -154,7 +153,7 @@ class Covered:
     evidence: Prose
 
 
-@logged
+@frozen
 class Verdict(TaskEvent):
     """It belongs to one commit: a new push needs a new one."""
 
@@ -171,13 +170,13 @@ class Verdict(TaskEvent):
         return "\n".join([head, *(f"- {item}" for item in self.items)])
 
 
-@logged
+@frozen
 class GateChanged(TaskEvent):
     type: ClassVar = "pr.gate_changed"
     gate: Gate
 
 
-@logged
+@frozen
 class GateParked(TaskEvent):
     """QA waits for the person's answer, and no correction is spent. With no question, QA has heard it."""
 
@@ -185,7 +184,7 @@ class GateParked(TaskEvent):
     question: str = ""
 
 
-@logged
+@frozen
 class TaskReturned(TaskEvent):
     """Back to its developer, on the same branch."""
 
@@ -197,7 +196,7 @@ class TaskReturned(TaskEvent):
     """By the schedule, after a passing failure."""
 
 
-@logged
+@frozen
 class TaskBlocked(TaskEvent):
     type: ClassVar = "task.blocked"
     origin: Origin
@@ -211,25 +210,25 @@ class TaskBlocked(TaskEvent):
     """All its work is on its branch, so its developer goes on to the module's next task."""
 
 
-@logged
+@frozen
 class TaskCancelled(TaskEvent):
     type: ClassVar = "task.cancelled"
     reason: str = ""
 
 
-@logged
+@frozen
 class MergeRequested(TaskEvent):
     type: ClassVar = "pr.merge_requested"
     commit: str
 
 
-@logged
+@frozen
 class MergeAbandoned(TaskEvent):
     type: ClassVar = "pr.merge_abandoned"
     reason: str
 
 
-@logged
+@frozen
 class TaskMerged(TaskEvent):
     type: ClassVar = "project.trunk_merged"
     commit: str
@@ -237,7 +236,7 @@ class TaskMerged(TaskEvent):
     """Someone merged it on the git host's own site."""
 
 
-@logged
+@frozen
 class TaskCleared(TaskEvent):
     """The worktrees of an ended task are gone, and a cancelled one's pull request is closed."""
 

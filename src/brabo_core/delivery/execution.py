@@ -2,21 +2,22 @@
 
 from typing import ClassVar
 
-from attrs import define, field, frozen
+from attrs import field
 
 from brabo_core.delivery import events
 from brabo_core.delivery.suite import SuiteResult
 from brabo_core.delivery.tasks import Task
 from brabo_core.errors import Code, Origin
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.planning.plan import PlanApproved
+from brabo_core.values import define, frozen
 
 BLOCKS_THAT_TRIP = 3
 CLOSED = "session_closed"
 """The code of a block that the end of the session made."""
 
 
-@logged
+@frozen
 class CommandsChosen(Event):
     """For a change that has no plan: found in the repository, or given by the person."""
 
@@ -27,14 +28,14 @@ class CommandsChosen(Event):
     source: str = ""
 
 
-@logged
+@frozen
 class TrunkTested(Event):
     type: ClassVar = "project.trunk_tested"
     commit: str
     result: SuiteResult
 
 
-@logged
+@frozen
 class FindingsWaived(Event):
     """The person has called these false alarms. Each holds for one line's text in one file."""
 
@@ -42,7 +43,7 @@ class FindingsWaived(Event):
     fingerprints: tuple[str, ...]
 
 
-@logged
+@frozen
 class DeveloperRearmed(Event):
     type: ClassVar = "dev.rearmed"
     module: str
@@ -56,7 +57,7 @@ class BlockedTask:
     reason: str
 
 
-@logged
+@frozen
 class ExecutionStalled(Event):
     type: ClassVar = "execution.stalled"
     blocked: tuple[BlockedTask, ...]

@@ -5,13 +5,12 @@ import re
 import shlex
 from collections.abc import Mapping
 
-from attrs import frozen
-
 from brabo_core.delivery.cors import cors_origins
 from brabo_core.delivery.dependencies import REPORT_FOLDER
 from brabo_core.delivery.events import AppProbed
 from brabo_core.ports.runner import CommandResult
 from brabo_core.text import shorten
+from brabo_core.values import frozen
 
 PROBE_FOLDER = f"{REPORT_FOLDER}/probe"
 START_SECONDS = 60

@@ -8,9 +8,8 @@ import tomllib
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from attrs import frozen
-
 from brabo_core.delivery.dependencies import REPORT_PATH
+from brabo_core.values import frozen
 
 TELLING_FILES = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "package.json", "Makefile")
 """Those whose content is needed, and not only their name."""

@@ -3,11 +3,12 @@
 import re
 from enum import StrEnum
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from brabo_core.ports.reports import Report
 from brabo_core.ports.runner import CommandResult
 from brabo_core.text import keep_head_and_tail
+from brabo_core.values import frozen
 
 _KEPT_OUTPUT_CHARACTERS = 4000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")

@@ -3,13 +3,14 @@
 from enum import StrEnum
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from brabo_core.delivery import events
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import AppProbed, Assessed, TaskBlocked, TaskEvent, TestPlanned, Verdict
 from brabo_core.delivery.suite import SuiteResult, SuiteStatus
 from brabo_core.planning.backlog import Story
+from brabo_core.values import frozen
 
 
 class TaskStatus(StrEnum):
@@ -20,7 +21,7 @@ class TaskStatus(StrEnum):
     CANCELLED = "cancelled"
 
 
-@frozen(slots=False)  # thousands are loaded from a checkpoint, which is faster with a plain dict
+@frozen
 class Task:
     id: str
     story: str

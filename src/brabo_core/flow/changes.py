@@ -2,8 +2,6 @@
 
 import re
 
-from attrs import frozen
-
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import SuiteOutdated, TaskCreated
 from brabo_core.delivery.execution import CommandsChosen
@@ -16,6 +14,7 @@ from brabo_core.planning.ids import checked_text
 from brabo_core.planning.plan import MAX_COMMAND_CHARACTERS
 from brabo_core.planning.questions import Question
 from brabo_core.ports.broker import Network
+from brabo_core.values import frozen
 
 MAX_CHANGE_CHARACTERS = 100_000
 ASKER = "system"

@@ -7,11 +7,12 @@ from attrs import field
 
 from brabo_core.delivery.claims import Parallelism
 from brabo_core.errors import Origin
-from brabo_core.events import Event, logged
+from brabo_core.events import Event
 from brabo_core.policy.budgets import Budgets
+from brabo_core.values import frozen
 
 
-@logged
+@frozen
 class SessionOpened(Event):
     type: ClassVar = "session.opened"
     brief: str
@@ -20,19 +21,19 @@ class SessionOpened(Event):
     """For changes that the person asks for one by one, with no planning agent."""
 
 
-@logged
+@frozen
 class SessionClosed(Event):
     type: ClassVar = "session.closed"
     reason: Literal["closed_by_person", "heartbeat_timeout", "conversation_idle_timeout"]
 
 
-@logged
+@frozen
 class SessionReopened(Event):
     type: ClassVar = "session.reopened"
     closed_for: str
 
 
-@logged
+@frozen
 class ConsultationOpened(Event):
     """A session that only talks: nothing said in it is recorded as the project's, and it starts no work."""
 
@@ -40,7 +41,7 @@ class ConsultationOpened(Event):
     agent: str
 
 
-@logged
+@frozen
 class RunStarted(Event):
     """The choices of a run, which the next one keeps unless it is told otherwise. `auto` is never kept."""
 
@@ -61,7 +62,7 @@ class RunStarted(Event):
     anamnesis: bool = False
 
 
-@logged
+@frozen
 class RunStopped(Event):
     """A clean stop. A run with none has crashed, or is still going."""
 
@@ -69,7 +70,7 @@ class RunStopped(Event):
     reason: Literal["done", "waiting", "interrupted"]
 
 
-@logged
+@frozen
 class Retried(Event):
     """The person asks that whatever failed or hit a cap go on."""
 
@@ -78,14 +79,14 @@ class Retried(Event):
     """Only this agent's turn, this task's review, or this kind of work."""
 
 
-@logged
+@frozen
 class TurnStopped(Event):
     """The person stops the turn of the thread that this is written in."""
 
     type: ClassVar = "turn.stopped"
 
 
-@logged
+@frozen
 class WorkFailed(Event):
     """A job failed outside any turn. It is not due again until the person retries."""
 
@@ -98,14 +99,14 @@ class WorkFailed(Event):
     detail: str = ""
 
 
-@logged
+@frozen
 class HandoffOffered(Event):
     type: ClassVar = "handoff.offered"
     to: str
     reason: str
 
 
-@logged
+@frozen
 class HandoffDeclined(Event):
     """An offer is declined, or an active specialist is dismissed."""
 
@@ -114,33 +115,33 @@ class HandoffDeclined(Event):
     reason: str = ""
 
 
-@logged
+@frozen
 class HandoffAccepted(Event):
     type: ClassVar = "handoff.accepted"
     to: str
 
 
-@logged
+@frozen
 class RepositoryOpened(Event):
     type: ClassVar = "repository.opened"
     trunk: str
 
 
-@logged
+@frozen
 class FolderAdvanced(Event):
     type: ClassVar = "workspace.checkout_advanced"
     before: str
     after: str
 
 
-@logged
+@frozen
 class FolderNotAdvanced(Event):
     type: ClassVar = "workspace.checkout_not_advanced"
     reason: str
     detail: str
 
 
-@logged
+@frozen
 class ArtifactsProjected(Event):
     type: ClassVar = "workspace.artifacts_projected"
     artifacts: int

@@ -2,17 +2,18 @@
 
 from typing import ClassVar
 
-from attrs import define, field
+from attrs import field
 
 from brabo_core.delivery import events as task
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
+from brabo_core.values import define, frozen
 
 RESUME_WINDOW_SECONDS = 900
 PARKED = "parked"
 """The code of a failure that no run retries: only the person's resume does."""
 
 
-@logged
+@frozen
 class WorkBegan(Event):
     """With no `WorkEnded` after it, whoever was doing it has crashed, or is still at it."""
 
@@ -23,14 +24,14 @@ class WorkBegan(Event):
     """After a crash, which spends its one automatic resume."""
 
 
-@logged
+@frozen
 class WorkEnded(Event):
     type: ClassVar = "work.ended"
     kind: str
     subject: str
 
 
-@logged
+@frozen
 class CallReserved(Event):
     """What a job's next model call could cost, which every process sets against the caps until that call is logged."""
 

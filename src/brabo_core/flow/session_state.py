@@ -1,6 +1,6 @@
 """How far one brief has come: who is at work on it, and what they have delivered."""
 
-from attrs import define, field
+from attrs import field
 
 from brabo_core.events import Event, Stamp
 from brabo_core.flow import events
@@ -8,6 +8,7 @@ from brabo_core.planning.documents import Prototype
 from brabo_core.planning.infra import ModuleRouting, RunInstructions
 from brabo_core.planning.plan import PlanApproved
 from brabo_core.planning.questions import Decision
+from brabo_core.values import define
 
 
 @define

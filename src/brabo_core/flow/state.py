@@ -1,6 +1,6 @@
 """A project's whole state: a fold over its log, leaving out the transcripts."""
 
-from attrs import define, evolve, field
+from attrs import evolve, field
 
 from brabo_core.delivery.claims import Parallelism
 from brabo_core.delivery.events import (
@@ -38,6 +38,7 @@ from brabo_core.sandbox.lifecycle import SandboxWanted, Site
 from brabo_core.sandbox.runners import RUNNER, RunnerJoined, Runners
 from brabo_core.turn.events import THREAD_EVENTS, Ending, ModelCalled, TurnEnded
 from brabo_core.turn.mailbox import MessageQueued, MessagesDelivered
+from brabo_core.values import define
 
 PIPELINE = ("creative", "po", "architect", "infra", "dev-lead")
 

@@ -1,12 +1,13 @@
 """What a project knows of each conversation without reading it."""
 
-from attrs import define, field
+from attrs import field
 
 from brabo_core.delivery.tasks import Task
 from brabo_core.events import Event, Stamp
 from brabo_core.flow.events import TurnStopped
 from brabo_core.turn.events import Ending, TurnEnded, TurnPaused, TurnResumed, TurnStarted
 from brabo_core.turn.mailbox import Mailbox, MessagesDelivered
+from brabo_core.values import define
 
 QA, QA_STRATEGY, QA_SPECIALIST = "qa-automation", "qa-strategy", "qa-performance-security"
 

@@ -4,15 +4,16 @@ import math
 from collections.abc import Sequence
 from typing import ClassVar
 
-from brabo_core.events import Event, logged
+from brabo_core.events import Event
 from brabo_core.knowledge.terms import asked
 from brabo_core.planning.ids import Titled
+from brabo_core.values import frozen
 
 MAX_COMPARED = 100
 BY_MEANING, BY_WORDS = 0.80, 0.75
 
 
-@logged
+@frozen
 class DuplicateChecked(Event):
     """Only when it found one, or could not compare by meaning."""
 

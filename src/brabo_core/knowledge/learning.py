@@ -2,11 +2,12 @@
 
 from typing import ClassVar
 
-from attrs import define, field
+from attrs import field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.planning.ids import checked_text
+from brabo_core.values import define, frozen
 
 PSYCHOLOGIST, ANAMNESIS = "psychologist", "anamnesis"
 MIN_INTERACTIONS = 5
@@ -15,7 +16,7 @@ MAX_PATCH_CHARACTERS = 2000
 _DAY = 24 * 3600
 
 
-@logged
+@frozen
 class WindowPaid(Event):
     """Written before an analysis's first call to a model, so that not even a crash has it paid for again."""
 
@@ -27,7 +28,7 @@ class WindowPaid(Event):
     """The position up to which the log was read."""
 
 
-@logged
+@frozen
 class AnalysisEnded(Event):
     type: ClassVar = "learning.analysis_ended"
     agent: str
@@ -35,14 +36,14 @@ class AnalysisEnded(Event):
     failure: str = ""
 
 
-@logged
+@frozen
 class HypothesisDecided(Event):
     type: ClassVar = "learning.hypothesis_decided"
     id: str
     accepted: bool
 
 
-@logged
+@frozen
 class ProfileErased(Event):
     """The actor's own."""
 
@@ -50,7 +51,7 @@ class ProfileErased(Event):
     opted_out: bool
 
 
-@logged
+@frozen
 class InstructionsPatched(Event):
     """The whole text that is added to a role's prompt. A rollback is one more version."""
 
@@ -60,7 +61,7 @@ class InstructionsPatched(Event):
     text: str = ""
 
 
-@logged
+@frozen
 class PatchDenied(Event):
     type: ClassVar = "learning.patch_denied"
     agent: str

@@ -4,13 +4,14 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal
 
-from attrs import define, evolve, field, frozen
+from attrs import evolve, field
 
 from brabo_core.errors import Refusal
 from brabo_core.planning.architecture import Module
 from brabo_core.planning.ids import checked_text, counted, listed
 from brabo_core.text import shorten
 from brabo_core.turn.prose import Prose
+from brabo_core.values import define, frozen
 
 FIXED_COMPETENCIES = ("git", "agile", "architecture", "testing", "security", "infra")
 MAX_NOTE_CHARACTERS = 2000

@@ -3,12 +3,13 @@
 import re
 from typing import ClassVar
 
-from attrs import define, field, frozen
+from attrs import field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.knowledge.ranking import MEANING_WEIGHT, THRESHOLD, WORDS_WEIGHT
 from brabo_core.ports.search import MAX_QUERY_CHARACTERS, Results
+from brabo_core.values import define, frozen
 
 MAX_HITS = 10
 MAX_HITS_BYTES = 16 * 1024
@@ -21,7 +22,7 @@ class RankedHit:
     score: float
 
 
-@logged
+@frozen
 class Searched(Event):
     type: ClassVar = "rag.search"
     id: str
@@ -33,7 +34,7 @@ class Searched(Event):
     degraded: str = ""
 
 
-@logged
+@frozen
 class HitRated(Event):
     """An actor's latest vote on a hit replaces their earlier one."""
 
@@ -43,7 +44,7 @@ class HitRated(Event):
     useful: bool
 
 
-@logged
+@frozen
 class Indexed(Event):
     type: ClassVar = "rag.indexed"
     merges: int

@@ -3,12 +3,12 @@
 import math
 from decimal import ROUND_HALF_UP, Decimal
 
-from attrs import frozen
+from brabo_core.values import frozen
 
 MILLION = 1_000_000
 
 
-@frozen(slots=False)  # thousands are loaded from a checkpoint, which is faster with a plain dict
+@frozen
 class Usage:
     """Token counts of one call or of many. The last three are parts of the totals; None means unreported."""
 

@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import ClassVar
 
-from brabo_core.events import Event, logged
+from brabo_core.events import Event
 from brabo_core.models.reasoning import is_module_developer
+from brabo_core.values import frozen
 
 _DEVELOPER_FLOOR = ("report_done", "report_blocked")
 _CORRECTION_FLOOR = ("write_file", "edit_file", "terminal")
@@ -38,7 +39,7 @@ class RouterMode(StrEnum):
     OFF = "off"
 
 
-@logged
+@frozen
 class RouterDecided(Event):
     type: ClassVar = "tool_router.decided"
     pick: str = ""

@@ -1,6 +1,6 @@
 """How much a model may reason: the one function that decides it."""
 
-from attrs import frozen
+from brabo_core.values import frozen
 
 DEFAULT_OUTPUT_TOKENS = 4096
 HEADROOM_TOKENS = 4096

@@ -5,14 +5,15 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
-from attrs import asdict, astuple, define, field, frozen
+from attrs import asdict, astuple, field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.planning.ids import checked_text, listed
 from brabo_core.ports.broker import Network, Resources
 from brabo_core.text import shorten
 from brabo_core.turn.prose import Prose
+from brabo_core.values import define, frozen
 
 MAX_MODULES = 40
 MAX_EXPOSED = 40
@@ -63,21 +64,21 @@ class Contract:
     exposes: tuple[Exposed, ...]
 
 
-@logged
+@frozen
 class ModuleMap(Event):
     type: ClassVar = "artifact.module_map"
     version: int
     modules: tuple[Module, ...]
 
 
-@logged
+@frozen
 class Contracts(Event):
     type: ClassVar = "artifact.module_contracts"
     version: int
     contracts: tuple[Contract, ...]
 
 
-@logged
+@frozen
 class ProjectImage(Event):
     type: ClassVar = "artifact.project_image"
     version: int

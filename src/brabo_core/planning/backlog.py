@@ -2,14 +2,15 @@
 
 from typing import ClassVar
 
-from attrs import define, evolve, field
+from attrs import evolve, field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.planning.ids import checked_items, checked_text, find, new_title
+from brabo_core.values import define, frozen
 
 
-@logged
+@frozen
 class BusinessRule(Event):
     type: ClassVar = "artifact.business_rule"
     id: str
@@ -17,7 +18,7 @@ class BusinessRule(Event):
     description: str
 
 
-@logged
+@frozen
 class RuleRetired(Event):
     type: ClassVar = "artifact.business_rule_retired"
     rule: str
@@ -26,14 +27,14 @@ class RuleRetired(Event):
     question: str = ""
 
 
-@logged
+@frozen
 class Epic(Event):
     type: ClassVar = "backlog.epic_created"
     id: str
     title: str
 
 
-@logged
+@frozen
 class Story(Event):
     type: ClassVar = "backlog.story_created"
     id: str
@@ -61,7 +62,7 @@ class Story(Event):
         return [name for name, part in parts.items() if not part]
 
 
-@logged
+@frozen
 class StoryUpdated(Event):
     type: ClassVar = "backlog.story_updated"
     story: Story
@@ -70,7 +71,7 @@ class StoryUpdated(Event):
     """The answered question that let a ready story be corrected."""
 
 
-@logged
+@frozen
 class StoryArchived(Event):
     type: ClassVar = "backlog.story_archived"
     story: str
@@ -78,14 +79,14 @@ class StoryArchived(Event):
     tasks: tuple[str, ...] = ()
 
 
-@logged
+@frozen
 class StoryModulesAssigned(Event):
     type: ClassVar = "backlog.story_modules_assigned"
     story: str
     modules: tuple[str, ...] = ()
 
 
-@logged
+@frozen
 class StoriesPromoted(Event):
     type: ClassVar = "backlog.stories_promoted"
     stories: tuple[str, ...]

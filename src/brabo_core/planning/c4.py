@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
-from attrs import frozen
-
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, logged
+from brabo_core.events import Event
 from brabo_core.planning.architecture import Architecture, Module
 from brabo_core.planning.ids import checked_title, counted
 from brabo_core.text import shorten
 from brabo_core.turn.prose import Prose
+from brabo_core.values import frozen
 
 
 @frozen
@@ -27,7 +26,7 @@ class Outsider:
     module: str
 
 
-@logged
+@frozen
 class C4Context(Event):
     type: ClassVar = "artifact.c4_diagram"
     system: str

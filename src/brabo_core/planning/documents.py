@@ -2,11 +2,12 @@
 
 from typing import ClassVar, Literal
 
-from attrs import define, field, frozen
+from attrs import field
 
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.planning.c4 import C4Context
 from brabo_core.turn.prose import Prose
+from brabo_core.values import define, frozen
 
 
 @frozen
@@ -15,7 +16,7 @@ class Option:
     trade_offs: Prose
 
 
-@logged
+@frozen
 class Rfc(Event):
     type: ClassVar = "artifact.rfc"
     title: str
@@ -40,7 +41,7 @@ class Screen:
     states: Prose
 
 
-@logged
+@frozen
 class Prototype(Event):
     type: ClassVar = "artifact.prototype"
     title: str
@@ -48,14 +49,14 @@ class Prototype(Event):
     flows: tuple[str, ...]
 
 
-@logged
+@frozen
 class Insight(Event):
     type: ClassVar = "artifact.insight"
     title: str
     text: str
 
 
-@logged
+@frozen
 class Assessment(Event):
     """The first of a story sets AppSec to work on it."""
 
@@ -74,7 +75,7 @@ class Threat:
     mitigation: Prose
 
 
-@logged
+@frozen
 class ThreatModel(Event):
     type: ClassVar = "artifact.threat_model"
     story: str

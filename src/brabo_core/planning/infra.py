@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
-from attrs import define, field, frozen
+from attrs import field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.planning.ids import checked_text
 from brabo_core.ports.broker import Service
 from brabo_core.turn.language import fill_in_remark, run_heading
 from brabo_core.turn.prose import Prose
+from brabo_core.values import define, frozen
 
 MAX_RUN_COMMAND_CHARACTERS = 300
 MAX_URLS = 5
@@ -26,7 +27,7 @@ class Route:
     image: str
 
 
-@logged
+@frozen
 class ModuleRouting(Event):
     type: ClassVar = "artifact.module_routing"
     routes: tuple[Route, ...]
@@ -39,7 +40,7 @@ class InfraFile:
     content: str
 
 
-@logged
+@frozen
 class WorkflowsWritten(Event):
     type: ClassVar = "infra.workflows_written"
     files: tuple[InfraFile, ...]
@@ -94,7 +95,7 @@ class Run:
         return int(re.findall(r":(\d+)", self.urls[0].url)[0])
 
 
-@logged
+@frozen
 class RunInstructions(Event):
     """Declared by Infra; nothing has run it on the reader's machine."""
 

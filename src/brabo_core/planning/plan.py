@@ -4,15 +4,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from attrs import frozen
-
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, logged
+from brabo_core.events import Event
 from brabo_core.planning.architecture import Architecture
 from brabo_core.planning.ids import checked_text, find, listed
 from brabo_core.planning.routes import route_owners, routes_in
 from brabo_core.policy.budgets import FIRST_TASK_MULTIPLIER
+from brabo_core.values import frozen
 
 MAX_COMMAND_CHARACTERS = 1000
 
@@ -32,13 +31,13 @@ class Plan:
     rationale: str = ""
 
 
-@logged
+@frozen
 class PlanProposed(Event):
     type: ClassVar = "plan.proposed"
     plan: Plan
 
 
-@logged
+@frozen
 class PlanApproved(Event):
     type: ClassVar = "plan.approved"
     plan: Plan

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import ClassVar
 
-from attrs import define, evolve, field
+from attrs import evolve, field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.planning.ids import find, listed, slug
 from brabo_core.planning.questions import Decision
 from brabo_core.turn.language import adr_headings
+from brabo_core.values import define, frozen
 
 ADR_FOLDER = "docs/adr"
 
@@ -24,7 +25,7 @@ class ProposalStatus(StrEnum):
     CLOSED = "closed"
 
 
-@logged
+@frozen
 class Proposal(Event):
     type: ClassVar = "proposal.opened"
     id: str
@@ -44,7 +45,7 @@ class Proposal(Event):
         return self.status in (ProposalStatus.OPEN, ProposalStatus.RETURNED)
 
 
-@logged
+@frozen
 class ProposalDecided(Event):
     type: ClassVar = "proposal.decided"
     id: str
@@ -52,7 +53,7 @@ class ProposalDecided(Event):
     reason: str = ""
 
 
-@logged
+@frozen
 class CorrectionDelivered(Event):
     type: ClassVar = "proposal.correction_delivered"
     id: str

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from attrs import define, field
+from attrs import field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.planning.ids import checked_items, checked_text, find, listed, refuse_duplicate
+from brabo_core.values import define, frozen
 
 MAX_QUESTION_CHARACTERS = 500
 MAX_SUGGESTION_CHARACTERS = 300
@@ -15,7 +16,7 @@ MAX_OPTIONS = 8
 AUTOPILOT = "autopilot"
 
 
-@logged
+@frozen
 class Question(Event):
     type: ClassVar = "artifact.open_question"
     id: str
@@ -29,7 +30,7 @@ class Question(Event):
     """Ids of rules, stories and tasks, and names of modules."""
 
 
-@logged
+@frozen
 class QuestionAnswered(Event):
     type: ClassVar = "open_question.answered"
     question: str
@@ -37,13 +38,13 @@ class QuestionAnswered(Event):
     accepted_suggestion: bool = False
 
 
-@logged
+@frozen
 class AnswersDelivered(Event):
     type: ClassVar = "open_question.delivered"
     questions: tuple[str, ...]
 
 
-@logged
+@frozen
 class Decision(Event):
     type: ClassVar = "artifact.decision_record"
     context: str

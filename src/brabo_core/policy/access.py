@@ -2,10 +2,11 @@
 
 from enum import StrEnum
 
-from attrs import field, frozen
+from attrs import field
 
 from brabo_core.errors import Refusal
 from brabo_core.policy.actions import ActionKind
+from brabo_core.values import frozen
 
 MAX_NAME_CHARACTERS = 200
 _SYSTEMS_OWN_NAMES = ("system", "policy", "autopilot", "secops")

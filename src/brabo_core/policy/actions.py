@@ -3,11 +3,12 @@
 from enum import StrEnum
 from typing import ClassVar, Literal
 
-from attrs import define, evolve, field, frozen
+from attrs import evolve, field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.planning.ids import find
+from brabo_core.values import define, frozen
 
 
 class ActionKind(StrEnum):
@@ -50,7 +51,7 @@ class Judgement:
     """With `ask`: whether `--auto` may answer."""
 
 
-@logged
+@frozen
 class ActionProposed(Event):
     type: ClassVar = "action.proposed"
     id: str
@@ -60,7 +61,7 @@ class ActionProposed(Event):
     judgement: Judgement
 
 
-@logged
+@frozen
 class ActionDecided(Event):
     type: ClassVar = "action.decided"
     id: str
@@ -69,7 +70,7 @@ class ActionDecided(Event):
     reason: str = ""
 
 
-@logged
+@frozen
 class ActionSettled(Event):
     type: ClassVar = "action.settled"
     id: str

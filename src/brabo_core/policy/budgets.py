@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from attrs import field, frozen
+from attrs import field
 
 from brabo_core.models.cost import MILLION, Price, format_usd
 from brabo_core.models.reasoning import is_module_developer
+from brabo_core.values import frozen
 
 DEFAULT_TASK_BUDGET = 500_000
 FIRST_TASK_MULTIPLIER = 2

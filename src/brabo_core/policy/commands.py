@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from attrs import frozen
-
 from brabo_core.ports.shell import Segment, ShellParser
+from brabo_core.values import frozen
 
 _MAX_NESTING = 4
 _MAX_WRAPPED_WORDS = 64

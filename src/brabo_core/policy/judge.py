@@ -4,7 +4,7 @@ import posixpath
 import shlex
 from collections.abc import Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from brabo_core.errors import Refusal
 from brabo_core.policy.actions import ActionKind, Effect, Judgement
@@ -12,6 +12,7 @@ from brabo_core.policy.commands import Reading, Words, leaves_the_folder, read_c
 from brabo_core.policy.permissions import Pattern, Permissions, exact_pattern
 from brabo_core.ports.shell import Segment, ShellParser
 from brabo_core.text import shorten
+from brabo_core.values import frozen
 
 _ALWAYS_THE_PERSONS = {
     ActionKind.GIT_MERGE: "a merge always asks",

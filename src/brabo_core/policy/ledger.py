@@ -2,9 +2,9 @@
 
 from typing import Any, ClassVar
 
-from attrs import asdict, define, evolve, field, frozen
+from attrs import asdict, evolve, field
 
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.models.cost import Usage
 from brabo_core.policy.budgets import (
     DEFAULT_TASK_BUDGET,
@@ -15,27 +15,28 @@ from brabo_core.policy.budgets import (
     Spender,
 )
 from brabo_core.turn.events import ModelCalled
+from brabo_core.values import define, frozen
 
 NOTICE_PERCENTAGES = (70, 90, 100)
 RECONCILE_AFTER_SECONDS = 10
 RECONCILE_WITHIN_SECONDS = 24 * 3600
 
 
-@logged
+@frozen
 class BudgetRaised(Event):
     type: ClassVar = "budget.raised"
     scope: str
     micros: int
 
 
-@logged
+@frozen
 class BudgetKept(Event):
     type: ClassVar = "budget.kept"
     scope: str
     action: str
 
 
-@logged
+@frozen
 class BudgetNotice(Event):
     type: ClassVar = "budget.notice"
     scope: str
@@ -43,7 +44,7 @@ class BudgetNotice(Event):
     cap: int
 
 
-@logged
+@frozen
 class CostReconciled(Event):
     """The provider's true cost of a call that was estimated; None when it could not tell yet."""
 
@@ -62,7 +63,7 @@ class Estimate:
     ask_at: float
 
 
-@frozen(slots=False)  # thousands are loaded from a checkpoint, which is faster with a plain dict
+@frozen
 class Tally:
     usage: Usage = field(factory=Usage)
     calls: int = 0

@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from attrs import field, frozen
+from attrs import field
 
 from brabo_core.errors import Refusal
 from brabo_core.policy.actions import ActionKind
+from brabo_core.values import frozen
 
 _LISTS = ("allow", "ask", "deny")
 _AGENTS = "agents"

@@ -5,9 +5,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
-from attrs import field, frozen
+from attrs import field
 
 from brabo_core.ports.runner import Command, CommandResult
+from brabo_core.values import frozen
 
 APP_STOP_SECONDS = 5.0
 APP_WATCH_SECONDS = 10.0

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from attrs import frozen
+from brabo_core.values import frozen
 
 MAX_FILE_BYTES = 10_000_000
 

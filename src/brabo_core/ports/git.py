@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Protocol
 
-from attrs import field, frozen
+from attrs import field
+
+from brabo_core.values import frozen
 
 
 class PullRequestState(StrEnum):

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from attrs import field, frozen
+from attrs import field
 
 from brabo_core.errors import Code, InfraError
 from brabo_core.models.cost import Price, Usage
 from brabo_core.models.reasoning import Reasoning
 from brabo_core.text import shorten
 from brabo_core.turn.messages import Message, ToolCall
+from brabo_core.values import frozen
 
 MAX_DIAGNOSIS_CHARACTERS = 4000
 MAX_MESSAGE_CHARACTERS = 300
@@ -68,7 +69,7 @@ class ChatSetup:
     model: str
     instructions: str = ""
     tools: tuple[ToolSpec, ...] = ()
-    reasoning: Reasoning = Reasoning()  # noqa: RUF009 - frozen
+    reasoning: Reasoning = Reasoning()
     context_window: int | None = None
     session_key: str = ""
     """The same for one agent in one session, so that a hub can keep it on one upstream."""

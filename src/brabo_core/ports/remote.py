@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, MutableMapping
 from pathlib import Path
 from typing import Any, Protocol
 
-from attrs import field, frozen
+from attrs import field
 
 from brabo_core.ports.broker import Broker, BrokerCapabilities
 from brabo_core.ports.files import Files
@@ -17,6 +17,7 @@ from brabo_core.ports.git import GitHost
 from brabo_core.ports.repository import Repository
 from brabo_core.ports.runner import Runner
 from brabo_core.sandbox.capabilities import Capability
+from brabo_core.values import frozen
 
 
 @frozen

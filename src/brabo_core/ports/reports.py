@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from attrs import frozen
+from brabo_core.values import frozen
 
 MAX_REPORT_BYTES = 2 * 1024 * 1024
 MAX_CASES = 20_000

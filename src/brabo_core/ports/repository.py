@@ -8,9 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from attrs import frozen
-
 from brabo_core.ports.scanner import AddedLine
+from brabo_core.values import frozen
 
 MAX_LISTED_BYTES = 1_000_000
 

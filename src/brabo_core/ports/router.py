@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from attrs import frozen
-
 from brabo_core.models.cost import Usage
 from brabo_core.ports.llm import ToolSpec
+from brabo_core.values import frozen
 
 TIMEOUT = 2.0
 MAX_INSTRUCTION_CHARACTERS = 1500

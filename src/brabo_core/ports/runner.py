@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
 
-from attrs import field, frozen
+from attrs import field
+
+from brabo_core.values import frozen
 
 MAX_OUTPUT_BYTES = 32_768
 DEFAULT_TIMEOUT = 120.0

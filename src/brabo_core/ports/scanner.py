@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from attrs import frozen
+from brabo_core.values import frozen
 
 
 class AddedLine(NamedTuple):

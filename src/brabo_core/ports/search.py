@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from attrs import frozen
+from brabo_core.values import frozen
 
 MAX_QUERY_CHARACTERS = 2000
 

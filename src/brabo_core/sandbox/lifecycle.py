@@ -2,19 +2,20 @@
 
 from typing import ClassVar, Literal
 
-from attrs import define, evolve, field
+from attrs import evolve, field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.flow.events import RunStarted
 from brabo_core.planning.architecture import ProjectImage
 from brabo_core.ports.broker import Network, Resources
 from brabo_core.sandbox.runners import RUNNER, RunnerJoined, RunnerLeft
+from brabo_core.values import define, frozen
 
 APP_RESTART_DELAY = 20.0
 
 
-@logged
+@frozen
 class SandboxStarted(Event):
     type: ClassVar = "sandbox.started"
     image: str
@@ -32,26 +33,26 @@ class SandboxStarted(Event):
     """Which of `image` and `resources` its broker cannot apply."""
 
 
-@logged
+@frozen
 class SandboxStopped(Event):
     type: ClassVar = "sandbox.stopped"
     removed: bool = False
 
 
-@logged
+@frozen
 class SandboxWanted(Event):
     """The person asks for it again. One that was only stopped comes back as it was."""
 
     type: ClassVar = "sandbox.wanted"
 
 
-@logged
+@frozen
 class OrphansRemoved(Event):
     type: ClassVar = "sandbox.orphans_removed"
     names: tuple[str, ...]
 
 
-@logged
+@frozen
 class AppRestarted(Event):
     """A closed list of outcomes, and never the app's output, which may hold secrets."""
 

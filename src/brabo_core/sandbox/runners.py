@@ -3,10 +3,11 @@
 import hashlib
 from typing import ClassVar
 
-from attrs import define, field
+from attrs import field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
+from brabo_core.values import define, frozen
 
 RUNNER, LOCAL = "runner", "local"
 """The values of the `sandbox` setting that name no broker."""
@@ -14,7 +15,7 @@ TICKET_SECONDS = 600
 RETURN_TICKET_SECONDS = 30 * 24 * 3600
 
 
-@logged
+@frozen
 class TicketIssued(Event):
     """Only its digest is kept. It is good for one join of this project, as a runner."""
 
@@ -24,14 +25,14 @@ class TicketIssued(Event):
     person: str
 
 
-@logged
+@frozen
 class TicketSpent(Event):
     type: ClassVar = "runner.ticket_spent"
     digest: str = ""
     """Empty for all of them, when a person revokes the runner."""
 
 
-@logged
+@frozen
 class RunnerJoined(Event):
     type: ClassVar = "runner.joined"
     person: str
@@ -40,19 +41,19 @@ class RunnerJoined(Event):
     sandboxed: bool
 
 
-@logged
+@frozen
 class RunnerLeft(Event):
     type: ClassVar = "runner.left"
 
 
-@logged
+@frozen
 class TerminalOpened(Event):
     """The person's own act, so it passes no policy. What is typed is not kept."""
 
     type: ClassVar = "terminal.session_started"
 
 
-@logged
+@frozen
 class TerminalClosed(Event):
     type: ClassVar = "terminal.session_ended"
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from attrs import frozen
-
 from brabo_core.text import shorten
 from brabo_core.turn.messages import AssistantMessage, ToolCall, ToolResult
 from brabo_core.turn.transcript import Transcript
+from brabo_core.values import frozen
 
 MAX_RESUME_CHARACTERS = 2000
 _LINE_CHARACTERS = 110

@@ -1,7 +1,5 @@
 """How a turn begins, and whether it goes on."""
 
-from attrs import frozen
-
 from brabo_core.errors import Code, Origin, Refusal
 from brabo_core.events import Event
 from brabo_core.text import shorten
@@ -11,6 +9,7 @@ from brabo_core.turn.messages import AssistantMessage, Attachment
 from brabo_core.turn.results import abandoned, well_formed
 from brabo_core.turn.sources import MAX_SOURCES
 from brabo_core.turn.transcript import Transcript, Turn
+from brabo_core.values import frozen
 
 GO_ON = "Continue from where you stopped."
 

@@ -3,16 +3,15 @@
 from enum import StrEnum
 from typing import ClassVar
 
-from attrs import frozen
-
 from brabo_core.errors import Code, Origin
-from brabo_core.events import Event, logged
+from brabo_core.events import Event
 from brabo_core.models.cost import Price, Usage
 from brabo_core.models.menus import RouterDecided
 from brabo_core.turn.mailbox import MAILBOX_EVENTS
 from brabo_core.turn.messages import Attachment, ToolCall
 from brabo_core.turn.own_plan import PlanRecorded
 from brabo_core.turn.sources import Source, without_invented
+from brabo_core.values import frozen
 
 
 class Ending(StrEnum):
@@ -54,7 +53,7 @@ class Failure:
     """The same call may well succeed later."""
 
 
-@logged
+@frozen
 class TurnStarted(Event):
     type: ClassVar = "turn.started"
     text: str = ""
@@ -63,7 +62,7 @@ class TurnStarted(Event):
     pinned: bool = False
 
 
-@logged
+@frozen
 class ModelCalled(Event):
     """One row of spend, for a failed call too. It keeps the price that produced it."""
 
@@ -82,7 +81,7 @@ class ModelCalled(Event):
     """What the catalogue would have charged, when the provider gave the cost."""
 
 
-@logged
+@frozen
 class Replied(Event):
     """Its calls are the intent, on disk before any of them runs."""
 
@@ -100,7 +99,7 @@ class Replied(Event):
         return without_invented(self.text, self.sources)
 
 
-@logged
+@frozen
 class ToolAnswered(Event):
     type: ClassVar = "tool.result"
     call: str
@@ -113,13 +112,13 @@ class ToolAnswered(Event):
     sources: tuple[Source, ...] = ()
 
 
-@logged
+@frozen
 class Reminded(Event):
     type: ClassVar = "turn.reminded"
     text: str
 
 
-@logged
+@frozen
 class TurnPaused(Event):
     type: ClassVar = "turn.paused"
     call: str = ""
@@ -128,7 +127,7 @@ class TurnPaused(Event):
     """The proposed action whose decision it waits for, in a project."""
 
 
-@logged
+@frozen
 class CallDecided(Event):
     type: ClassVar = "tool.decided"
     call: str
@@ -136,14 +135,14 @@ class CallDecided(Event):
     reason: str = ""
 
 
-@logged
+@frozen
 class TurnResumed(Event):
     """From here the call that waited counts as started."""
 
     type: ClassVar = "turn.resumed"
 
 
-@logged
+@frozen
 class PrefixReset(Event):
     """The next request does not extend the last one."""
 
@@ -152,7 +151,7 @@ class PrefixReset(Event):
     """`resume`, `compaction`, `attachments`, `fallback` or `menu`."""
 
 
-@logged
+@frozen
 class Compacted(Event):
     type: ClassVar = "turn.compacted"
     summary: str
@@ -160,7 +159,7 @@ class Compacted(Event):
     """How many leading messages the summary replaces, apart from the pinned ones."""
 
 
-@logged
+@frozen
 class TurnEnded(Event):
     type: ClassVar = "turn.ended"
     ending: Ending

@@ -3,7 +3,9 @@
 import json
 from enum import Enum
 
-from attrs import define, field
+from attrs import field
+
+from brabo_core.values import define
 
 CORRECT_AT = 2
 STOP_AT = 3

@@ -2,17 +2,18 @@
 
 from typing import ClassVar
 
-from attrs import define, field, frozen
+from attrs import field
 
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, Stamp, logged
+from brabo_core.events import Event, Stamp
 from brabo_core.turn.attachments import check_attachments
 from brabo_core.turn.messages import Attachment
+from brabo_core.values import define, frozen
 
 MAX_QUEUED = 10
 
 
-@logged
+@frozen
 class MessageQueued(Event):
     type: ClassVar = "chat.message_queued"
     id: int
@@ -20,13 +21,13 @@ class MessageQueued(Event):
     attachments: tuple[Attachment, ...] = ()
 
 
-@logged
+@frozen
 class MessageWithdrawn(Event):
     type: ClassVar = "chat.message_withdrawn"
     id: int
 
 
-@logged
+@frozen
 class MessagesDelivered(Event):
     type: ClassVar = "chat.message_delivered"
     ids: tuple[int, ...]

@@ -1,6 +1,8 @@
 """What a model is sent and what it answers, in no vendor's dialect."""
 
-from attrs import field, frozen
+from attrs import field
+
+from brabo_core.values import frozen
 
 
 @frozen

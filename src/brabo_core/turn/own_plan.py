@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
-from attrs import frozen
-
 from brabo_core.errors import Refusal
-from brabo_core.events import Event, logged
+from brabo_core.events import Event
 from brabo_core.turn.prose import Prose
+from brabo_core.values import frozen
 
 MAX_GOAL_CHARACTERS = 200
 MAX_STEPS = 12
@@ -20,7 +19,7 @@ class PlanStep:
     status: Literal["pending", "in_progress", "done", "dropped"] = "pending"
 
 
-@logged
+@frozen
 class PlanRecorded(Event):
     """The whole plan, which replaces the one before."""
 

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from attrs import frozen
-
 from brabo_core.text import shorten
+from brabo_core.values import frozen
 
 MAX_SOURCES = 10
 _LABEL_CHARACTERS = 80

@@ -1,6 +1,6 @@
 """A conversation as a fold over its events."""
 
-from attrs import define, field
+from attrs import field
 
 from brabo_core.events import Event, Stamp
 from brabo_core.models.cost import Usage
@@ -24,6 +24,7 @@ from brabo_core.turn.mailbox import Mailbox, MessageQueued
 from brabo_core.turn.messages import AssistantMessage, Attachment, Message, ToolCall, ToolResult, UserMessage
 from brabo_core.turn.own_plan import PlanRecorded
 from brabo_core.turn.sources import Source, cited
+from brabo_core.values import define
 
 _BYTES_PER_BINARY_ATTACHMENT = 20_000
 

@@ -4,7 +4,8 @@ import pytest
 
 from brabo_app import Attachment, Code, Ending, Origin, Tool
 from brabo_app.agent.sessions import Sessions
-from brabo_app.loop.spec import Paused, Stopped, TurnSpec
+from brabo_app.loop.interrupts import Paused, Stopped
+from brabo_app.loop.spec import TurnSpec
 from brabo_app.loop.turn import run_turn
 from brabo_app.registry import Registry
 from brabo_app.testing import Say, ScriptedModel, call

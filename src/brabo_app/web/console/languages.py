@@ -5,9 +5,8 @@ import tomllib
 from collections.abc import Mapping
 from importlib import resources
 
-from attrs import frozen
-
 from brabo_core.errors import Refusal
+from brabo_core.values import frozen
 
 DEFAULT = "pt-BR"
 NAMES = {"pt-BR": "Português (Brasil)", "en": "English", "ru": "Русский", "zh-Hans": "简体中文"}

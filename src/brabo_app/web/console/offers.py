@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote
 
-from attrs import frozen
-
 from brabo_app.views.inbox import Waiting, WaitingKind
 from brabo_app.web.table import ROUTES
 from brabo_core.policy.access import Access, needed_to_decide
 from brabo_core.policy.actions import ActionKind
+from brabo_core.values import frozen
 
 _ROWS = {row.method.__name__: row for row in ROUTES}
 _OFFERED_FOR_ALWAYS = (ActionKind.TERMINAL, ActionKind.WRITE_FILE, ActionKind.GIT_COMMIT)
