@@ -102,9 +102,9 @@ class Watching(ProjectBase):
 
     async def spend_over_time(self, *, points: int = 60) -> "SpendSeries":
         """Spend in equal steps, the shortest that need no more than `points`."""
-        from brabo_app.views.spending import Spending
+        from brabo_app.views.spending import spend_series
 
-        return await self._kept(await self._open(), Spending).series(points)
+        return spend_series((await self._open()).state.ledger, points)
 
     def _kept(self, log: ProjectLog, make: Callable[..., T], *arguments: object) -> T:
         """One for each log: a folder that is started afresh has a new one."""

@@ -19,6 +19,7 @@ from brabo_core.events import Event, Stamp
 from brabo_core.flow import events
 from brabo_core.flow.catalogue import PROJECTED_EVENTS
 from brabo_core.flow.events import FolderNotAdvanced, RunStarted, WorkFailed
+from brabo_core.flow.footprint import Footprint
 from brabo_core.flow.recovery import PARKED, RECOVERY_EVENTS, Recovery
 from brabo_core.flow.session_state import Session
 from brabo_core.flow.threads import ThreadState, agent_thread, subject_of, task_of
@@ -53,6 +54,8 @@ class ProjectState:
     closings: int = 0
     consultations: dict[str, str] = field(factory=dict)
     """The agent of each."""
+    footprints: dict[str, Footprint] = field(factory=dict)
+    """By session."""
     run: RunStarted | None = None
     running: bool = False
     trunk: str = ""
@@ -148,12 +151,19 @@ class ProjectState:
             self._apply_to_thread(event, stamp)
         elif isinstance(event, TaskEvent):
             self._apply_to_task(event, stamp)
+            self._trace(event, stamp)
             self.recovery.apply(event, stamp)
         elif isinstance(event, RECOVERY_EVENTS):
             self.recovery.apply(event, stamp)
         else:
             self._apply_to_parts(event, stamp)
             self._steer(event, stamp)
+            self._trace(event, stamp)
+
+    def _trace(self, event: Event, stamp: Stamp) -> None:
+        if stamp.session not in self.footprints:
+            self.footprints[stamp.session] = Footprint()
+        self.footprints[stamp.session].apply(event, stamp)
 
     def _apply_to_parts(self, event: Event, stamp: Stamp) -> None:
         planning = (self.backlog, self.questions, self.architecture, self.documents, self.proposals, self.infra)

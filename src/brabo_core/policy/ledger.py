@@ -1,5 +1,6 @@
 """What has been spent, by whom, and how much room each cap has left."""
 
+from operator import add
 from typing import Any, ClassVar
 
 from attrs import asdict, evolve, field
@@ -82,6 +83,8 @@ class Ledger:
     by_agent: dict[str, Tally] = field(factory=dict)
     by_task: dict[str, Tally] = field(factory=dict)
     by_model: dict[str, Tally] = field(factory=dict)
+    by_minute: dict[tuple[int, str], tuple[int, ...]] = field(factory=dict)
+    """For each minute and agent: calls, tokens, unpriced tokens and cost. Plain, since there are thousands."""
     spent: dict[str, int] = field(factory=dict)
     """By scope, with tokens of no known price counted at `TOKENS_PER_MICRO`."""
     raised: dict[str, int] = field(factory=dict)
@@ -102,7 +105,7 @@ class Ledger:
                 self._reconcile(event, stamp.at)
 
     def charge(self, spender: Spender, call: ModelCalled, at: float) -> None:
-        self._add(spender, call.model, call.usage)
+        self._add(spender, call.model, at, call.usage)
         if call.generation and call.usage.estimated:
             self.estimates[call.generation] = Estimate(spender, call, at, at + RECONCILE_AFTER_SECONDS)
 
@@ -115,19 +118,21 @@ class Ledger:
             return
         if event.cost_micros is not None:
             guessed = estimate.call.usage
-            self._add(estimate.spender, estimate.call.model, guessed, -1)
-            self._add(
-                estimate.spender, estimate.call.model, evolve(guessed, cost_micros=event.cost_micros, estimated=False)
-            )
+            true = evolve(guessed, cost_micros=event.cost_micros, estimated=False)
+            for usage, calls in ((guessed, -1), (true, 1)):
+                self._add(estimate.spender, estimate.call.model, estimate.at, usage, calls)
         elif (age := now - estimate.at) < RECONCILE_WITHIN_SECONDS:
             self.estimates[event.generation] = evolve(estimate, ask_at=now + age)
 
-    def _add(self, spender: Spender, model: str, usage: Usage, calls: int = 1) -> None:
+    def _add(self, spender: Spender, model: str, at: float, usage: Usage, calls: int = 1) -> None:
         """With -1, the call is taken back out."""
         self.total, unpriced = self.total.plus(usage, calls), _unpriced(usage)
         for tallies, name in ((self.by_agent, spender.agent), (self.by_task, spender.task), (self.by_model, model)):
             if name:
                 tallies[name] = (tallies.get(name) or Tally()).plus(usage, calls)
+        minute = int(at // 60), spender.agent
+        change = (calls * count for count in (1, usage.tokens, unpriced, usage.cost_micros or 0))
+        self.by_minute[minute] = tuple(map(add, self.by_minute.get(minute, (0, 0, 0, 0)), change))
         for scope in spender.scopes:
             self.spent[scope] = self.spent.get(scope, 0) + calls * (usage.cost_micros or unpriced // TOKENS_PER_MICRO)
 
