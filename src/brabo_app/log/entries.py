@@ -30,8 +30,13 @@ class LogEntry:
 
     def to_line(self) -> str:
         """`to_json`, as one line of text."""
-        envelope = {name: getattr(self, name) for name in ("session", "seq", "position", "thread", "actor", "at")}
-        return to_json({"type": self.event.type, **envelope, "data": self.event})
+        return to_json(self.enveloped)
+
+    @property
+    def enveloped(self) -> dict[str, object]:
+        members = {"type": self.event.type, **vars(self)}
+        members["data"] = members.pop("event")
+        return members
 
 
 async def read_entries(

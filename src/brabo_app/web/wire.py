@@ -20,15 +20,10 @@ def to_bytes(value: object) -> bytes:
 
 
 def _plain(value: Any) -> Any:
-    if fields := getattr(value, "__attrs_attrs__", None):
-        if members := getattr(value, "__dict__", None):
-            return members
-        members = {field.name: getattr(value, field.name) for field in fields}
-        if isinstance(value, LogEntry):
-            return {"type": value.event.type, "data": members.pop("event"), **members}
-        return members
-    if attrs.has(type(value)):
-        return {}
+    if isinstance(value, LogEntry):
+        return value.enveloped
+    if hasattr(value, "__attrs_attrs__"):
+        return getattr(value, "__dict__", None) or attrs.asdict(value, recurse=False)
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     if isinstance(value, PurePath):
