@@ -11,6 +11,8 @@ from attrs import field
 
 from brabo_core.errors import Refusal
 from brabo_core.policy.actions import ActionKind
+from brabo_core.policy.names import picks
+from brabo_core.policy.paths import MAX_ANY_DEPTH, allowed_globs, restricted_globs
 from brabo_core.values import frozen
 
 _LISTS = ("allow", "ask", "deny")
@@ -19,6 +21,9 @@ _END = "$"
 """As a command pattern's last word: exactly these words, and none after them."""
 _OPERATORS = frozenset({"|", "||", "&&", ">", ">>"})
 _BRACKETED = r"[\1]"
+_UNNAMED = (ActionKind.NETWORK, ActionKind.EXECUTION_PLAN)
+"""These effects have no target for a pattern to match."""
+_NOT_A_GLOB = re.compile(r"""[,|]|(?:^|\s)['"]?!|\\[\w.\\]""")
 _PATTERN = re.compile(r"(\w+)\((.*)\)", re.DOTALL)
 
 
@@ -45,11 +50,11 @@ class Permissions:
     ask: tuple[Pattern, ...] = ()
     deny: tuple[Pattern, ...] = ()
     agents: Mapping[str, "Permissions"] = field(factory=dict)
-    """Each agent's autonomy, by a pattern of its name such as `dev-*`."""
+    """Each agent's autonomy, by its name, role or area, or by a glob such as `dev-*`."""
 
     def of(self, agent: str) -> "Permissions":
         """The agent's own lists with the project's, so that a denial in either holds."""
-        layers = [*(own for name, own in self.agents.items() if fnmatchcase(agent, name)), self]
+        layers = [*(own for name, own in self.agents.items() if picks(name, agent)), self]
         allow, ask, deny = (tuple(each for layer in layers for each in getattr(layer, key)) for key in _LISTS)
         return Permissions(allow, ask, deny)
 
@@ -107,10 +112,10 @@ def _once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
 def _patterns(key: str, texts: object) -> tuple[Pattern, ...]:
     if not isinstance(texts, list):
         raise _Wrong(f"{key} must be a list", key)
-    return tuple(map(_pattern, texts))
+    return tuple(_pattern(text, restricts=key != "allow") for text in texts)
 
 
-def _pattern(text: object) -> Pattern:
+def _pattern(text: object, *, restricts: bool = False) -> Pattern:
     found = _PATTERN.fullmatch(text.strip()) if isinstance(text, str) else None
     if not found or found[1] not in list(ActionKind):
         raise _Wrong(f"{text!r} is not Kind(pattern), where Kind is one of {', '.join(ActionKind)}", text)
@@ -122,7 +127,16 @@ def _pattern(text: object) -> Pattern:
         raise _Wrong(f"in {text!r}, * may stand only at the end of a word", text)
     if kind is ActionKind.TERMINAL and words[-1:] != (_END,) and _OPERATORS.intersection(words):
         raise _Wrong(f"{text!r} would match nothing, since each command of a chain is judged alone; name one", text)
-    return Pattern(found[0], kind, tuple(map(_path_pattern, words)) if kind is ActionKind.WRITE_FILE else words)
+    if restricts and kind in _UNNAMED and any(word.strip("*") for word in words):
+        raise _Wrong(f"{text!r} would match nothing, since it is granted whole or not at all; write {kind}()", text)
+    if restricts and kind is not ActionKind.TERMINAL and _NOT_A_GLOB.search(found[2]):
+        how = "put spaces between its globs and / between folders; there is no {a,b}, | or !, and ? stands for a comma"
+        raise _Wrong(f"{text!r} would not match what it seems to; {how}", text)
+    if kind is ActionKind.WRITE_FILE:
+        if any(word.count("**/") > MAX_ANY_DEPTH for word in words):
+            raise _Wrong(f"in {text!r}, **/ may stand at most {MAX_ANY_DEPTH} times in a path", text)
+        words = tuple(glob for word in words for glob in (restricted_globs if restricts else allowed_globs)(word))
+    return Pattern(found[0], kind, words)
 
 
 def _split(text: str) -> tuple[str, ...]:
@@ -130,11 +144,6 @@ def _split(text: str) -> tuple[str, ...]:
     lexer = shlex.shlex(text, posix=True)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = lexer.whitespace + "\xa0", True, ""
     return tuple(lexer)
-
-
-def _path_pattern(word: str) -> str:
-    """Paths are matched from the worktree's root, and a folder stands for all that is in it."""
-    return word.removeprefix("./") + "*" * word.endswith("/")
 
 
 def _matches_word(pattern: str, word: str) -> bool:

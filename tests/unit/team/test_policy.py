@@ -11,6 +11,7 @@ from brabo_core.errors import Refusal
 from brabo_core.policy.access import Access, Person, needed_to_decide
 from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.policy.judge import Policy
+from brabo_core.policy.names import could_pick
 from brabo_core.policy.permissions import read_permissions, with_allowed
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -118,6 +119,34 @@ def test_a_redirection_counts_as_a_write(folder):
     assert verdict("echo x > secrets.txt 2>&1", deny=[f"WriteFile({folder})"]) == "allow"
 
 
+@pytest.mark.parametrize(
+    ("path", "written", "spared"),
+    [
+        ("**/.env", ".env", "a.env"), ("**/.env", "a/b/.env", "a/b.env"), ("src/**/*.py", "src/a.py", "a.py"),
+        ("/docs/*", "docs/x", "a/docs/x"), ("/etc/*", "/etc/x", "/tmp/x"), ("docs", "docs/a/x", "docs.md"),
+        ("**/keys", "a/keys/x", "a/keys.py"), ("a//b/./c", "a/b/c", "a/c"), (".", "x", "/dev/null"),
+        ("app/[id]/", "app/[id]/x", "app/x"), ("'my keys/'", "my keys/x", "keys/x"),
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("restriction", ["deny", "ask"])
+def test_a_restriction_holds_however_its_path_is_spelled(restriction, path, written, spared):
+    lists = {restriction: [f"WriteFile({path})"]}
+    assert verdict(f"echo a > '{written}'", **lists) == restriction
+    assert policy(**lists).judge(Effect(ActionKind.WRITE_FILE, written)).verdict == restriction
+    assert verdict(f"echo a > {spared}", **lists) == "allow"
+
+
+@pytest.mark.parametrize(
+    ("path", "written", "expected"),
+    [
+        ("**/*.md", "a.md", "allow"), ("**/.env", "a.env", "ask"), ("out", "out", "allow"), ("out", "out/x", "ask"),
+        ("/tmp/*", "tmp/x", "ask"), ("/", "x", "ask"), (".", "x", "ask"), ("out/../src/*", "src/x", "ask"),
+    ],
+)  # fmt: skip
+def test_an_allowed_path_is_no_wider_than_it_is_written(path, written, expected):
+    assert verdict(f"echo a > {written}", sandboxed=False, allow=["Terminal(echo)", f"WriteFile({path})"]) == expected
+
+
 def test_auto_may_answer_for_an_unreadable_command_only_in_a_sandbox_with_no_restriction():
     effect = Effect(ActionKind.TERMINAL, "$PYTHON -m pytest")
     choices = (policy(), policy(sandboxed=False), policy(deny=["Terminal(rm)"]))
@@ -211,6 +240,30 @@ def test_an_agents_own_list_binds_only_that_agent():
     assert [judge.judge(effect, agent).verdict for agent in ("dev-api", "qa", "")] == ["ask", "allow", "allow"]
 
 
+@pytest.mark.parametrize(
+    ("key", "bound"),
+    [
+        ("developer", {"dev-api"}),
+        ("dev", {"dev-api"}),
+        ("qa", {"qa-automation"}),
+        ("planning", {"dev-lead", "po"}),
+        ("p*", {"po"}),
+    ],
+)
+def test_a_role_or_an_area_binds_its_agents_and_no_other(key, bound):
+    agents, effect = ("dev-api", "dev-lead", "qa-automation", "po", "system", ""), Effect(ActionKind.TERMINAL, "rm x")
+    for name in ("deny", "allow"):
+        judge = policy(sandboxed=False, agents={key: {name: ["Terminal(rm)"]}})
+        assert {agent for agent in agents if judge.judge(effect, agent).verdict == name} == bound
+
+
+def test_a_key_that_can_fit_no_agent_is_told_from_one_that_can():
+    roles = ("architect", "developer", "dev-lead", "qa-automation")
+    fitting = {"*", "dev", "dev*", "dev-*", "dev-web_2", "dev-[ab]*", "*-api", "qa-*", "arch*", "planning", "system"}
+    unfitting = {"", "architetc", "Developer", "developers", "dev_*", "dev-API", "dev-a, dev-b", "qa-api", "tester*"}
+    assert {key for key in fitting | unfitting if could_pick(key, roles)} == fitting
+
+
 def test_each_kind_takes_a_least_role():
     by_role = {role: {kind for kind in ActionKind if needed_to_decide(kind) is role} for role in Access}
     assert by_role[Access.VIEWER] == set() and by_role[Access.OWNER] == {"RaiseBudget"}
@@ -232,6 +285,12 @@ def test_each_kind_takes_a_least_role():
         ('{"agents": {"dev-*": {\n"agents": {}}}}', "line 2: .*allow, ask, deny"),
         ('{"deny": ["Terminal(\'rm)"]}', "quotation"),
         ('{"deny": ["Terminal(rm)"], "deny": []}', "stands twice"),
+        ('{"deny": ["WriteFile(*.{pem,key})"]}', "spaces between"),
+        ('{"ask": ["Tool(pay, refund)"]}', "spaces between"),
+        ('{"deny": ["WriteFile(* !docs)"]}', "spaces between"),
+        (r'{"deny": ["WriteFile(docs\\keys)"]}', "/ between folders"),
+        ('{"deny": ["Network(example.com)"]}', r"write Network\(\)"),
+        ('{"deny": ["WriteFile(' + "**/a/" * 40 + ')"]}', "at most 4"),
     ],
 )
 def test_a_broken_file_never_reads_as_empty(text, cause):
