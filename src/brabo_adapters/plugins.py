@@ -51,10 +51,14 @@ class Plugins:
             self._load_installed()
             adapters = self._offered(kind)
         if name not in adapters:
-            broken = "".join(f" Plugin {p.plugin}: {p.problem}." for p in self._problems)
-            label = kind.replace("_", " ")
-            raise Refusal(f"unknown_{kind}", f"Unknown {label} {name!r}; known: {', '.join(adapters)}.{broken}")
+            raise self.unknown(kind, name, adapters)
         return adapters[name].factory
+
+    def unknown(self, kind: Kind, name: str, known: Iterable[str], label: str = "") -> Refusal:
+        """With the plugins that failed, since one of them may be the one that offers it."""
+        broken = "".join(f" Plugin {p.plugin}: {p.problem}." for p in self._problems)
+        label = label or kind.replace("_", " ")
+        return Refusal(f"unknown_{kind}", f"Unknown {label} {name!r}; known: {', '.join(known)}.{broken}")
 
     def find(self, kind: Kind, name: str) -> Callable[..., Any] | None:
         """An adapter that goes with one already in use, so among the plugins that are loaded."""

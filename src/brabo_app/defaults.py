@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from brabo_app.registry import Registry
-from brabo_app.settings import Settings
+from brabo_app.settings import AUTO, Settings
 from brabo_core.ports.llm import Endpoint
+from brabo_core.sandbox.runners import RUNNER
 
 if TYPE_CHECKING:
     from brabo_adapters.plugins import Kind
@@ -82,7 +83,14 @@ class Defaults:
 
     def broker(self, sandbox: str) -> "Broker | None":
         """The `sandbox` setting names a broker or a runner."""
-        return None if self._is_runner(sandbox) else self._plugin("broker", sandbox)
+        if self._is_runner(sandbox):
+            return None
+        plugins = self._registry.plugins
+        if not plugins.find("broker", sandbox):  # `_is_runner` has loaded the installed ones
+            known = [AUTO, *plugins.names("broker"), *plugins.names("runner"), RUNNER]
+            raise plugins.unknown("broker", sandbox, known, "sandbox")
+        broker: Broker = self._plugin("broker", sandbox)
+        return broker
 
     def runner(self, sandbox: str) -> "Runner | None":
         return self._plugin("runner", sandbox) if self._is_runner(sandbox) else None

@@ -114,16 +114,16 @@ class Brabo:
     async def doctor(self) -> "Sequence[Check]":
         from brabo_app.views.doctor import examine
 
-        return await examine(self.container)
+        return await examine(self._wiring)
 
     async def models(self, provider: str | None = None) -> Sequence[ModelInfo]:
         """A provider's whole catalogue, with the prices that budgets would use."""
-        from brabo_app.work.preflight import no_model_message
+        from brabo_app.work.preflight import no_provider_message
         from brabo_app.work.team import model_pool
 
         registry = self._wiring.registry
         if not (name := provider or self.settings.model.partition(":")[0]):
-            raise Refusal("no_model", no_model_message(registry))
+            raise Refusal("no_model", no_provider_message(registry))
         settings = self._wiring.settings_after(None, model=f"{name}:*")
         pool = model_pool(self.container, settings)
         try:

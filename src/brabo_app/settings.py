@@ -11,13 +11,15 @@ from typing import Any
 
 from attrs import field, fields_dict, frozen
 
+from brabo_app import mistakes
 from brabo_core.delivery.blocks import RESUME_DELAYS
 from brabo_core.delivery.claims import Parallelism
 from brabo_core.errors import Refusal
 from brabo_core.flow.events import RunStarted
 from brabo_core.models.cost import MILLION, Price, to_micros
 from brabo_core.models.menus import RouterMode
-from brabo_core.policy.budgets import AREAS, Budgets, area_of
+from brabo_core.policy.budgets import AREAS, Budgets
+from brabo_core.policy.names import names_of
 from brabo_core.ports.llm import ModelInfo
 from brabo_core.turn.language import check_language
 
@@ -57,7 +59,7 @@ class Settings:
     api_key: str = field(default="", repr=False)
     fallback: str = ""
     agent_models: dict[str, str] = field(factory=dict)
-    """By agent (`architect`, `dev-api`) or by area (`planning`, `dev`, `qa`)."""
+    """By agent (`architect`, `dev-api`), else as a `developer`, else by area (`planning`, `dev`, `qa`)."""
     models: dict[str, ModelSettings] = field(factory=dict)
     router: RouterMode = RouterMode.AUTO
     language: str = ""
@@ -106,6 +108,9 @@ class Settings:
         if unknown := self.area_budgets_usd.keys() - set(AREAS):
             raise Refusal("invalid_setting", f"{min(unknown)!r} is not an area; the areas are {', '.join(AREAS)}.")
         for name, model in self.models.items():
+            if not all(name.partition(":")[::2]):
+                how = 'as in [models."ollama:qwen3"]'
+                raise Refusal("invalid_setting", f"{name!r} under models must be written PROVIDER:MODEL, {how}.")
             rates = [
                 rate for rate in (model.input, model.output, model.cache_read, model.cache_write) if rate is not None
             ]
@@ -139,7 +144,7 @@ class Settings:
         return Budgets(project, session, task, {area: to_micros(cap) for area, cap in self.area_budgets_usd.items()})
 
     def model_of(self, agent: str) -> str:
-        return self.agent_models.get(agent) or self.agent_models.get(area_of(agent)) or self.model
+        return next(filter(None, map(self.agent_models.get, names_of(agent))), self.model)
 
     def as_run(self, *, auto: bool) -> RunStarted:
         choices = (self.model, self.sandbox, self.base_url, self.agent_models, self.trunk, self.language)
@@ -152,14 +157,16 @@ class Settings:
 def load_settings(given: Layer, environ: Mapping[str, str], last_run: RunStarted | None = None) -> Settings:
     """Only the person's own files are read: nothing in a project's repository can change a setting."""
     home = real_path(given.get("home") or environ.get("BRABO_HOME") or _default_home())
-    variables = ((name, environ.get(f"BRABO_{name.upper()}")) for name in fields_dict(Settings))
-    from_environment = {name: _from_text(name, text) for name, text in variables if text}
-    layers = (_read_file(home / SETTINGS_FILE), from_environment, _remembered(last_run), given, {"home": home})
+    layers = (
+        _read_file(home / SETTINGS_FILE),
+        _from_environment(environ),
+        _remembered(last_run),
+        given,
+        {"home": home},
+    )
     merged = functools.reduce(_overlay, layers)
     if unknown := merged.keys() - fields_dict(Settings).keys():
-        raise Refusal(
-            "invalid_setting", f"Unknown setting {min(unknown)!r}; known: {', '.join(fields_dict(Settings))}."
-        )
+        raise mistakes.unknown_setting(min(unknown), fields_dict(Settings))
     return Settings(**{name: _typed(name, value) for name, value in merged.items()})
 
 
@@ -175,6 +182,14 @@ def _overlay(lower: Layer, higher: Layer) -> Layer:
     moved = lower.get("git_host", "local") not in ("local", higher.get("git_host", lower.get("git_host")))
     dropped += ("git_remote", "git_token") if moved else ()
     return {**{name: value for name, value in lower.items() if name not in dropped}, **higher}
+
+
+def _from_environment(environ: Mapping[str, str]) -> Layer:
+    names = {f"BRABO_{name.upper()}": name for name in fields_dict(Settings)}
+    for variable in environ:
+        if variable.startswith("BRABO_") and variable not in names and environ[variable]:
+            mistakes.check_variable(variable, names.values())
+    return {name: _from_text(name, text) for variable, name in names.items() if (text := environ.get(variable))}
 
 
 def _from_text(name: str, text: str) -> Any:
@@ -197,11 +212,15 @@ def _default_home() -> Path:
 
 def _read_file(path: Path) -> Layer:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        layer = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:
         raise Refusal("invalid_setting", f"{path} cannot be read: {error}.") from error
+    if "home" in layer:
+        raise Refusal("invalid_setting", f"{path} cannot set home, which is where it is looked for; set BRABO_HOME.")
+    mistakes.check_tables(layer, fields_dict(Settings))
+    return layer
 
 
 def _remembered(run: RunStarted | None) -> Layer:
@@ -235,4 +254,4 @@ def _typed(name: str, value: Any) -> Any:
         )
         return build(checked[name], builder_of(hint), name)
     except ArgumentError as error:
-        raise Refusal("invalid_setting", f"A setting is not valid. {error.message}") from None
+        raise mistakes.wrong_value(name, hint, error.field, fields_dict(ModelSettings)) from None

@@ -73,3 +73,4 @@ def test_with_no_model_it_says_which_keys_it_found_and_what_to_pass(command, tmp
     assert "OPENAI_API_KEY (openai), TOGETHER_API_KEY (together)" in keyed.stderr
     assert "brabo models openai" in keyed.stderr
     assert KEY not in keyed.stderr
+    assert ("--model" in bare.stderr, "--model" in keyed.stderr) == (command[0] == "run",) * 2, "only run has it"

@@ -1,6 +1,7 @@
 """`brabo run`, `brabo task` and `brabo demo`."""
 
 import os
+import re
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import click
 from brabo_app.cli.base import command, dir_option, open_brabo
 
 _DOLLARS = click.FloatRange(0, min_open=True)
+_LIKE_A_FILE = re.compile(r"-|\S+\.(?:md|markdown|txt|rst)", re.IGNORECASE)
 
 
 @command
@@ -37,22 +39,20 @@ async def run(brief: str | None, brief_file: Any, folder: str, auto: bool, **set
     """
     from brabo_app.cli.watching import watch_run
 
-    if brief is not None and brief_file:
-        raise click.UsageError("Give the brief as an argument or with --brief-file, not both.")
+    brief = _brief(brief, brief_file, folder)
     async with open_brabo(**settings) as brabo:
         interactive = os.isatty(0) and os.isatty(1)
-        brief = _read_brief(brief_file) if brief_file else brief
         project = brabo.project(folder)
         return await watch_run(project, partial(project.run, brief), folder, auto=auto, interactive=interactive)
 
 
 @command
-@click.argument("change")
+@click.argument("change", required=False)
 @click.option("--test", metavar="COMMAND", help="Runs the tests, or none. [default: found in the repository]")
 @click.option("--setup", metavar="COMMAND", help="Installs the dependencies inside the folder. It goes with --test.")
 @click.option("--image", metavar="NAME:TAG", help="For Docker. [default: by the repository's language]")
 async def task(
-    change: str, test: str | None, setup: str | None, image: str | None, folder: str, auto: bool, **settings: Any
+    change: str | None, test: str | None, setup: str | None, image: str | None, folder: str, auto: bool, **settings: Any
 ) -> int:
     """Make one CHANGE to an existing repository: a developer, the reviews and a pull request, with no planning.
 
@@ -60,13 +60,30 @@ async def task(
     """
     from brabo_app.cli.watching import watch_run
 
+    if (change := _brief(change, settings.pop("brief_file"), folder)) is None:
+        raise click.UsageError("Say what to change, as an argument or with --brief-file.")
     async with open_brabo(**settings) as brabo:
         project = brabo.project(folder)
         start = partial(project.task, change, test=test, setup=setup, image=image)
         return await watch_run(project, start, folder, auto=auto, interactive=os.isatty(0) and os.isatty(1))
 
 
-task.params += [option for option in run.params if option.name not in ("brief", "brief_file")]
+task.params += [option for option in run.params if option.name != "brief"]
+
+
+def _brief(argument: str | None, file: Any, folder: str) -> str | None:
+    """A path given in its place would be sent to the model, and paid for, as the whole brief."""
+    if argument is None:
+        return _read_brief(file) if file else None
+    if file:
+        raise click.UsageError("Give the brief as an argument or with --brief-file, not both.")
+    # Unlike pathlib's own, these do not raise on a text that is too long for a path.
+    if os.path.isdir(argument):  # noqa: PTH112
+        raise click.UsageError(f"{argument!r} is a folder: give it with --dir, and say in words what to do.")
+    inside = os.path.join(folder, argument)  # noqa: PTH118
+    if _LIKE_A_FILE.fullmatch(argument) or os.path.exists(argument) or os.path.isfile(inside):  # noqa: PTH110, PTH113
+        raise click.UsageError(f"{argument!r} is a file's name: read it with --brief-file, or say in words what to do.")
+    return argument
 
 
 def _read_brief(file: Any) -> str:

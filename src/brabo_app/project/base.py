@@ -62,7 +62,7 @@ class ProjectBase:
         if self._log is None or self._log.project != project_id(self.folder, self._generation):
             self._log = ProjectLog(self._wiring.store, project_id(self.folder, self._generation))
         if (await self._log.refresh()).session is None and must_exist:
-            raise self._no_project()
+            raise self._no_project(await self._project_above())
         return self._log
 
     async def _find_generation(self) -> None:
@@ -71,6 +71,16 @@ class ProjectBase:
                 return
             self._generation = max(self._generation, following)
 
-    def _no_project(self) -> Refusal:
-        how = 'start one with `brabo run "BRIEF"`, or ask for one change with `brabo task "CHANGE"`'
+    async def _project_above(self) -> Path | None:
+        for parent in self.folder.parents:
+            if await self._wiring.store.head(stream_of(project_id(parent, 1))):
+                return parent
+        return None
+
+    def _no_project(self, above: Path | None = None) -> Refusal:
+        if above:
+            how = f"it is inside the one in {above}, so go there or name that folder with --dir"
+        else:
+            start = 'start one with `brabo run "BRIEF"`, or ask for one change with `brabo task "CHANGE"`'
+            how = f"name its folder with --dir, {start}"
         return Refusal("no_project", f"There is no project in {self.folder}; {how}.")

@@ -2,10 +2,14 @@
 
 import os
 import shutil
+from collections.abc import Callable
+from functools import partial
 
 from brabo_app.container import Container
+from brabo_app.registry import Registry, split_model
+from brabo_app.wiring import Wiring
+from brabo_app.work import preflight
 from brabo_app.work.machine import choose_sandbox
-from brabo_app.work.preflight import no_model_message
 from brabo_app.work.team import model_pool
 from brabo_core.errors import BraboError
 from brabo_core.sandbox.runners import RUNNER
@@ -19,12 +23,13 @@ class Check:
     detail: str
 
 
-async def examine(container: Container) -> list[Check]:
-    git = shutil.which("git")
+async def examine(wiring: Wiring) -> list[Check]:
+    container, git = wiring.container, shutil.which("git")
     problems = [f"{each.plugin}: {each.problem}" for each in container.registry().plugins.survey()[1]]
     checks = [
         Check("git", bool(git), git or "Install git with your package manager, such as `apt install git`."),
         Check("plugins", not problems, "; ".join(problems) or "All loaded."),
+        await _settings(wiring),
     ]
     for name, probe in (("state", _state), ("sandbox", _sandbox), ("model", _model)):
         try:
@@ -32,6 +37,41 @@ async def examine(container: Container) -> list[Check]:
         except BraboError as error:
             checks.append(Check(name, False, error.message))
     return checks
+
+
+async def _settings(wiring: Wiring) -> Check:
+    """Every name that a run would refuse, all at once."""
+    container, problems = wiring.container, []
+    settings, registry = container.settings(), container.registry()
+    probes: list[Callable[[], object]] = [
+        lambda: preflight.check_agent_models(settings, wiring.roles),
+        partial(preflight.check_described_models, settings, registry),
+        partial(preflight.check_index, settings, registry),
+        *(partial(container.scanner, name) for name in dict.fromkeys((*settings.scanners, *settings.commit_scanners))),
+        container.embedder,
+        *(
+            partial(_provider_of, name, registry)
+            for name in preflight.models_in_use(settings)
+            if name != settings.model
+        ),
+    ]
+    if not container.git_host.overridden:
+        probes.append(partial(registry.plugins.factory, "git_host", settings.git_host))
+    for probe in probes:
+        try:
+            probe()
+        except BraboError as error:
+            problems.append(error.message)
+    try:
+        if not container.queue.overridden:  # a host's own is not ours to close
+            await container.queue().aclose()
+    except BraboError as error:
+        problems.append(error.message)
+    return Check("settings", not problems, " ".join(problems) or "Every name in them is known.")
+
+
+def _provider_of(model: str, registry: Registry) -> object:
+    return registry.plugins.factory("provider", split_model(model)[0])
 
 
 async def _state(container: Container) -> str:
@@ -62,11 +102,11 @@ async def _model(container: Container) -> str:
     if not settings.model:
         if found := container.registry().keys_found():
             return f"Keys found for {', '.join(found)}; choose with --model."
-        raise BraboError("no_model", no_model_message(container.registry()))
+        raise BraboError("no_model", preflight.no_model_message(container.registry()))
     pool = model_pool(container, settings)
     try:
-        model = pool.model(settings.model)
-        await model.provider.check(model.id)
+        for model in [pool.model(name) for name in preflight.models_in_use(settings)]:
+            await preflight.check_model(model, settings)
     finally:
         await pool.aclose()
-    return settings.model
+    return ", ".join(preflight.models_in_use(settings))

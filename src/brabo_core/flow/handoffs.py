@@ -133,4 +133,5 @@ def _require_active(state: ProjectState, agent: str) -> None:
     state.require_open()
     if not is_active(state, agent):
         active = ", ".join(state.session.active if state.session else ())
-        raise Refusal("agent_not_active", f"{agent!r} is not an active agent; these are: {active}.")
+        others = f"these are: {active}" if active else "none is, and `brabo status` says where the work stands"
+        raise Refusal("agent_not_active", f"{agent!r} is not an active agent; {others}.")

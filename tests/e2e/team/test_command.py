@@ -88,6 +88,7 @@ def test_an_agents_text_cannot_steer_the_terminal(team):
         ([" ", "--model", MODEL, "--base-url", "{url}"], 1, "The brief takes 1 to"),
         (["--brief-file", "{utf16}", "--model", MODEL], 1, "save it as UTF-8"),
         (["--model", MODEL], 1, "There is no project"),
+        ([BRIEF, "--sandbox", "locl"], 2, "Unknown sandbox 'locl'; known: auto, docker, bubblewrap, local, runner."),
     ],
 )
 def test_bad_input_gets_one_line_before_anything_is_created(team, tmp_path, arguments, exits, says):
@@ -119,7 +120,7 @@ def test_the_configured_model_is_used_and_a_bad_setting_names_itself(team):
     settings = f'model = "{MODEL}"\nbase_url = "{team.server.url}"\nsandbox = "{sandbox}"\n'
     for mistake, says in (
         ("modle = 1", "Unknown setting 'modle'"),
-        ('budget_usd = "a lot"', "`budget_usd`"),
+        ('budget_usd = "a lot"', "budget_usd takes a number"),
         ("=", "line 4"),
     ):
         (team.home / "brabo.toml").write_text(settings + mistake)
