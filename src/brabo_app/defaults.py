@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from brabo_app.registry import Registry
 from brabo_app.settings import AUTO, Settings
 from brabo_core.ports.llm import Endpoint
-from brabo_core.sandbox.runners import RUNNER
 
 if TYPE_CHECKING:
     from brabo_adapters.plugins import Kind
@@ -87,6 +86,8 @@ class Defaults:
             return None
         plugins = self._registry.plugins
         if not plugins.find("broker", sandbox):  # `_is_runner` has loaded the installed ones
+            from brabo_core.sandbox.runners import RUNNER
+
             known = [AUTO, *plugins.names("broker"), *plugins.names("runner"), RUNNER]
             raise plugins.unknown("broker", sandbox, known, "sandbox")
         broker: Broker = self._plugin("broker", sandbox)

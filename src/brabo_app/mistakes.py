@@ -1,7 +1,7 @@
 """Telling a person what is wrong with a setting. A value is never repeated, since it may be a key."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from brabo_core.errors import Refusal
@@ -50,19 +50,6 @@ def check_variable(variable: str, settings: Collection[str]) -> None:
         "budget" in name and nearest(name, (each for each in settings if "budget" in each), 0)
     ):
         raise Refusal("invalid_setting", f"{variable} is not a setting; did you mean BRABO_{meant.upper()}?")
-
-
-def check_tables(file: Mapping[str, Any], settings: Collection[str]) -> None:
-    """In TOML, a line that is added at the end of the file belongs to the last table."""
-    models = file.get("models")
-    for table in (
-        file.get("agent_models"),
-        file.get("area_budgets_usd"),
-        *(models.values() if isinstance(models, dict) else ()),
-    ):
-        for name in table if isinstance(table, dict) else ():
-            if name in settings:
-                raise Refusal("invalid_setting", f"{name} stands inside a table; move it above the first [table].")
 
 
 def wrong_value(name: str, hint: Any, place: str, model_keys: Collection[str]) -> Refusal:

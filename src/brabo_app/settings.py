@@ -11,7 +11,6 @@ from typing import Any
 
 from attrs import field, fields_dict, frozen
 
-from brabo_app import mistakes
 from brabo_core.delivery.blocks import RESUME_DELAYS
 from brabo_core.delivery.claims import Parallelism
 from brabo_core.errors import Refusal
@@ -19,7 +18,6 @@ from brabo_core.flow.events import RunStarted
 from brabo_core.models.cost import MILLION, Price, to_micros
 from brabo_core.models.menus import RouterMode
 from brabo_core.policy.budgets import AREAS, Budgets
-from brabo_core.policy.names import names_of
 from brabo_core.ports.llm import ModelInfo
 from brabo_core.turn.language import check_language
 
@@ -144,6 +142,8 @@ class Settings:
         return Budgets(project, session, task, {area: to_micros(cap) for area, cap in self.area_budgets_usd.items()})
 
     def model_of(self, agent: str) -> str:
+        from brabo_core.policy.names import names_of
+
         return next(filter(None, map(self.agent_models.get, names_of(agent))), self.model)
 
     def as_run(self, *, auto: bool) -> RunStarted:
@@ -166,7 +166,9 @@ def load_settings(given: Layer, environ: Mapping[str, str], last_run: RunStarted
     )
     merged = functools.reduce(_overlay, layers)
     if unknown := merged.keys() - fields_dict(Settings).keys():
-        raise mistakes.unknown_setting(min(unknown), fields_dict(Settings))
+        from brabo_app.mistakes import unknown_setting
+
+        raise unknown_setting(min(unknown), fields_dict(Settings))
     return Settings(**{name: _typed(name, value) for name, value in merged.items()})
 
 
@@ -188,7 +190,9 @@ def _from_environment(environ: Mapping[str, str]) -> Layer:
     names = {f"BRABO_{name.upper()}": name for name in fields_dict(Settings)}
     for variable in environ:
         if variable.startswith("BRABO_") and variable not in names and environ[variable]:
-            mistakes.check_variable(variable, names.values())
+            from brabo_app.mistakes import check_variable
+
+            check_variable(variable, names.values())
     return {name: _from_text(name, text) for variable, name in names.items() if (text := environ.get(variable))}
 
 
@@ -219,8 +223,16 @@ def _read_file(path: Path) -> Layer:
         raise Refusal("invalid_setting", f"{path} cannot be read: {error}.") from error
     if "home" in layer:
         raise Refusal("invalid_setting", f"{path} cannot set home, which is where it is looked for; set BRABO_HOME.")
-    mistakes.check_tables(layer, fields_dict(Settings))
+    _check_tables(layer)
     return layer
+
+
+def _check_tables(file: Layer) -> None:
+    """In TOML, a line that is added at the end of the file belongs to the last table."""
+    models = file["models"].values() if isinstance(file.get("models"), dict) else ()
+    for table in (file.get("agent_models"), file.get("area_budgets_usd"), *models):
+        if isinstance(table, dict) and (strays := table.keys() & fields_dict(Settings).keys()):
+            raise Refusal("invalid_setting", f"{min(strays)} stands inside a table; move it above the first [table].")
 
 
 def _remembered(run: RunStarted | None) -> Layer:
@@ -254,4 +266,6 @@ def _typed(name: str, value: Any) -> Any:
         )
         return build(checked[name], builder_of(hint), name)
     except ArgumentError as error:
-        raise mistakes.wrong_value(name, hint, error.field, fields_dict(ModelSettings)) from None
+        from brabo_app.mistakes import wrong_value
+
+        raise wrong_value(name, hint, error.field, fields_dict(ModelSettings)) from None

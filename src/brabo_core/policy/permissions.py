@@ -11,8 +11,6 @@ from attrs import field
 
 from brabo_core.errors import Refusal
 from brabo_core.policy.actions import ActionKind
-from brabo_core.policy.names import picks
-from brabo_core.policy.paths import MAX_ANY_DEPTH, allowed_globs, restricted_globs
 from brabo_core.values import frozen
 
 _LISTS = ("allow", "ask", "deny")
@@ -54,6 +52,8 @@ class Permissions:
 
     def of(self, agent: str) -> "Permissions":
         """The agent's own lists with the project's, so that a denial in either holds."""
+        from brabo_core.policy.names import picks
+
         layers = [*(own for name, own in self.agents.items() if picks(name, agent)), self]
         allow, ask, deny = (tuple(each for layer in layers for each in getattr(layer, key)) for key in _LISTS)
         return Permissions(allow, ask, deny)
@@ -133,6 +133,8 @@ def _pattern(text: object, *, restricts: bool = False) -> Pattern:
         how = "put spaces between its globs and / between folders; there is no {a,b}, | or !, and ? stands for a comma"
         raise _Wrong(f"{text!r} would not match what it seems to; {how}", text)
     if kind is ActionKind.WRITE_FILE:
+        from brabo_core.policy.paths import MAX_ANY_DEPTH, allowed_globs, restricted_globs
+
         if any(word.count("**/") > MAX_ANY_DEPTH for word in words):
             raise _Wrong(f"in {text!r}, **/ may stand at most {MAX_ANY_DEPTH} times in a path", text)
         words = tuple(glob for word in words for glob in (restricted_globs if restricts else allowed_globs)(word))
