@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from brabo_app.views.conversation import Conversation
     from brabo_app.views.history import History
     from brabo_app.views.spending import SpendSeries
+    from brabo_app.work.machine import Machine
 
 T = TypeVar("T")
 
@@ -83,16 +84,12 @@ class Watching(ProjectBase):
 
         log = await self._open()
 
-        async def files_of(pull_request: int, commit: str) -> Sequence[str]:
-            team = self._team(log)
-            try:
-                if pull_request:
-                    return await team.host.files(pull_request)
-                return (await team.repository.changes(commit)).files
-            finally:
-                await team.aclose()
+        def wire() -> "Machine":
+            from brabo_app.work.machine import Machine
 
-        return await self._kept(log, Contexts).summary(session or log.state.session_id, files_of)
+            return Machine.wire(self._wiring.adapters, self._places(log))
+
+        return await self._kept(log, Contexts).summary(session or log.state.session_id, wire)
 
     async def architecture(self) -> "ArchitectureView":
         """The module map, contracts, image, C4 diagram and ADRs, and the infra pull requests still in review."""

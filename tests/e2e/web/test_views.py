@@ -2,15 +2,18 @@
 
 import random
 
+import anyio
 import pytest
 from support.team import BRIEF, MODEL, passing_test, rule, work
 from support.web import code, opened, served
 
+from brabo_adapters.git.local_host import LocalGitHost
 from brabo_app import Refusal, Usage
 from brabo_app.log.codec import encode
 from brabo_app.testing import Say, call
 from brabo_app.views import context, conversation
 from brabo_core.delivery.events import PullRequestOpened, TaskCreated
+from brabo_core.errors import InfraError
 from brabo_core.flow.events import SessionOpened
 from brabo_core.planning.backlog import BusinessRule
 from brabo_core.planning.questions import Decision
@@ -89,6 +92,54 @@ async def test_a_pull_request_that_cannot_be_read_is_counted_and_spoils_no_other
     await log.record(TaskCreated("T9", "S1", "Lost", "Gone."), PullRequestOpened("T9", 99, "0" * 40))
     summary = await team.project.context()
     assert summary.changes_not_read == 1 and "test_t1.py" in summary.files
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The pull requests whose files the host is asked for, each with the host. It is down for number 9."""
+    asked = []
+
+    async def files(host, number):
+        asked.append((number, host))
+        await anyio.lowlevel.checkpoint()
+        if number == 9:
+            raise InfraError("git_host_unavailable", "It is down.")
+        return [f"file{number}.txt"]
+
+    monkeypatch.setattr(LocalGitHost, "files", files)
+    return asked
+
+
+async def open_pull_requests(team, *numbers):
+    log = await opened(team)
+    for n in numbers:
+        await log.record(TaskCreated(f"T{n}", "S1", "Count", "Do it."), PullRequestOpened(f"T{n}", n, "0" * 40))
+
+
+async def test_the_host_is_asked_once_for_each_commit_whoever_asks_and_across_restarts(team, asked):
+    await open_pull_requests(team, 1, 2, 3)
+    await team.project.status()
+    async with anyio.create_task_group() as pages:
+        for _ in range(4):
+            pages.start_soon(team.project.context)
+    assert [number for number, _ in asked] == [3, 2, 1] and len({host for _, host in asked}) == 1
+
+    await team.restart()
+    assert (await team.project.context()).files == ["file3.txt", "file2.txt", "file1.txt"] and len(asked) == 3
+    log = await opened(team)
+    await log.record(PullRequestOpened("T2", 2, "1" * 40))
+    assert (await team.project.context()).file_count == 3 and [number for number, _ in asked[3:]] == [2]
+
+    await log.store.save_checkpoint(f"{log.journal.stream}/s1/files", b"\xff[")
+    assert (await team.project.context()).file_count == 3 and len(asked) == 7, "what was kept is disposable"
+
+
+async def test_a_host_that_is_down_is_not_asked_for_the_rest(team, asked):
+    await open_pull_requests(team, 1, 2, 9, 10)
+    for _ in range(2):
+        summary = await team.project.context()
+        assert (summary.files, summary.changes_not_read) == (["file10.txt"], 3)
+    assert [number for number, _ in asked] == [10, 9, 9]
 
 
 @pytest.mark.rule("RN-752")
