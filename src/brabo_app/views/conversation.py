@@ -8,6 +8,7 @@ from attrs import evolve
 from brabo_app.log.entries import LogEntry
 from brabo_app.log.project import ProjectLog
 from brabo_app.views.history import check_limit, light_entry
+from brabo_core.flow.stages import IN_THEIR_TURN
 from brabo_core.flow.threads import agent_thread
 from brabo_core.turn.events import Failure, ModelCalled, Replied, TurnEnded, TurnStarted
 from brabo_core.turn.mailbox import MessageQueued
@@ -56,10 +57,12 @@ class Conversation:
     can_continue: bool
     active: Sequence[str]
     """The agents that take messages in the current session, in the order in which they joined."""
+    specialists: Sequence[str]
+    """Those that `hand_off` takes and that have not joined, a host's own roles among them."""
 
 
 async def conversation(
-    log: ProjectLog, agent: str, session: str, before: int | None, limit: int, *, reasoning: bool
+    log: ProjectLog, agent: str, session: str, before: int | None, limit: int, *, reasoning: bool, roles: Sequence[str]
 ) -> Conversation:
     name, head = agent_thread(session, agent), log.journal.position
     thread = log.state.thread(name)
@@ -81,7 +84,8 @@ async def conversation(
                 break
             messages.append(message)
     active = list(log.state.session.active) if log.state.session else []
-    return Conversation(agent, session, messages[::-1], earlier, head, working, can_continue, active)
+    specialists = [each for each in roles if each not in IN_THEIR_TURN and each not in active]
+    return Conversation(agent, session, messages[::-1], earlier, head, working, can_continue, active, specialists)
 
 
 def _message(entry: LogEntry, waiting: set[int], reasoning: bool) -> ChatMessage | None:

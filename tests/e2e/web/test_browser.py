@@ -5,6 +5,7 @@ import threading
 import anyio
 import pytest
 from playwright.async_api import expect
+from support.crowd import crowded
 from support.team import BRIEF, git, rule
 from support.web import PATIENCE, browser, opened, served
 
@@ -166,3 +167,27 @@ async def test_what_was_recorded_while_the_host_was_down_reaches_the_context(tea
         await log.record(BusinessRule("R1", "Count up", "By one."))
         await page.unroute("**/events*")
         await expect(page.locator("#context-rules")).to_contain_text("Count up")
+
+
+async def test_a_list_is_turned_by_keyboard_and_an_update_keeps_its_page_and_the_focus(team):
+    await crowded(log := await opened(team), range(1, 91))
+    async with served(team) as site, browser(site, viewport={"width": 360, "height": 740}) as page:
+        await page.goto(f"{site.url}/projects/app/backlog")
+        pager = page.get_by_role("navigation", name="Pages: Unfinished stories")
+        await pager.last.get_by_role("link", name="Next page").press("Enter")
+        await page.wait_for_url("**/backlog?unfinished=2#unfinished")
+        await page.locator("body[data-connected]").wait_for()
+        await expect(page.locator("#story-S31")).to_be_in_viewport()
+        for _ in range(3):
+            await page.keyboard.press("Tab")
+        await expect(following := pager.first.get_by_role("link", name="Next page")).to_be_focused()
+
+        await crowded(log, [91])
+        await expect(pager.first).to_have_text("21\N{EN DASH}40 of 61")
+        await expect(following).to_be_focused()
+        await page.locator("#story-S31").get_by_role("link", name="R31").press("Enter")
+        await expect(page.locator("#rule-R31")).to_be_in_viewport()
+        await expect(pager.first).to_have_text("21\N{EN DASH}40 of 61")
+        for name in PAGES:
+            await page.goto(f"{site.url}/projects/app/{name}")
+            assert await page.evaluate("document.documentElement.scrollWidth") == 360, name

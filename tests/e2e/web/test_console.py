@@ -1,12 +1,15 @@
 """The console's pages, as the server renders them."""
 
 import json
+from urllib.parse import parse_qsl, urlsplit
 
 import anyio
 import pytest
+from support.crowd import crowded
 from support.team import BRIEF, MODEL, git, needs_sandbox, rule
 from support.web import PATIENCE, PREFIX, as_, code, opened, served
 
+from brabo_app import Role
 from brabo_app.log.private import changing_learnt
 from brabo_app.testing import Say, call
 from brabo_app.web.console import languages
@@ -17,6 +20,7 @@ from brabo_core.flow import sessions
 from brabo_core.knowledge.learning import InstructionsPatched, WindowPaid
 from brabo_core.knowledge.profiles import Hypothesis, Proficiency
 from brabo_core.planning.backlog import BusinessRule
+from brabo_core.planning.questions import Question
 from brabo_core.sandbox.lifecycle import SandboxStarted
 from brabo_core.turn.events import Ending, Replied, TurnEnded, TurnStarted
 from brabo_core.turn.sources import Source
@@ -300,3 +304,87 @@ async def test_a_session_closes_once_its_heartbeats_stop_and_can_be_reopened(tea
         assert "The session is closed." in text(page, "notices") and "composer" not in offered(page)
         await press(site, page, "reopen")
         assert "composer" in offered(await site.page())
+
+
+async def test_the_chat_offers_each_specialist_that_has_not_joined_and_a_hosts_own_too(team):
+    def menu(page):
+        return page.xpath("//*[@id='specialists']//form/@id")
+
+    await team.restart(roles={"legal": Role("You are the team's lawyer.", [])})
+    await opened(team)
+    async with served(team) as site:
+        page = await site.page()
+        assert set(menu(page)) == {f"hand_off-{each}" for each in ("staff", "ux-designer", "infra", "legal")}
+        await press(site, page, "hand_off-legal")
+        page = await site.page()
+        assert page.get_element_by_id("tab-legal").text == "legal" and len(menu(page)) == 3
+
+
+def ids(page, section, kind):
+    """Of what a section shows, in order."""
+    return [id.split("-")[1] for id in page.xpath("//*[@id=$at]//@id[starts-with(., $kind)]", at=section, kind=kind)]
+
+
+async def follow(site, path, link):
+    """The page that a link leads to, which must have its anchor."""
+    address = urlsplit(link.get("href"))
+    page = await site.page(address.path.partition("/projects/app")[2] or path, **dict(parse_qsl(address.query)))
+    assert page.xpath("//*[@id=$id]", id=address.fragment), link.get("href")
+    return page
+
+
+async def test_no_page_grows_with_the_project(team):
+    sizes = []
+    async with served(team) as site:
+        for numbers in (range(1, 121), range(121, 361)):
+            await crowded(await opened(team), numbers)
+            sizes.append({name: len((await site.page(f"/{name}")).xpath("//*")) for name in PAGES})
+    assert sizes[0] == sizes[1]
+
+
+async def test_the_backlog_has_unfinished_work_first_and_its_pages_hold_every_story_once(team):
+    await crowded(await opened(team), range(1, 91))
+    async with served(team) as site:
+        page = await site.page("/backlog")
+        assert ids(page, "unfinished", "story-")[:3] == ["S1", "S2", "S4"]
+        assert text(page, "unfinished").startswith("Unfinished stories60 1\N{EN DASH}20 of 60")
+        assert page.xpath("//*[@id='stories']/section/@id") == ["unfinished", "unwritten", "finished"]
+        seen = {}
+        for name in ("finished", "unfinished"):
+            seen[name] = ids(page, name, "story-")
+            while (link := page.get_element_by_id(f"{name}-end-next")).get("href"):
+                seen[name] += ids(page := await follow(site, "/backlog", link), name, "story-")
+        assert seen["finished"] == [f"S{n}" for n in range(90, 0, -3)]
+        assert seen["unfinished"] == [f"S{n}" for n in range(1, 91) if n % 3]
+        assert ids(page, "finished", "story-")[-1] == "S3", "turning one list leaves the other"
+        page = await site.page("/backlog", unfinished="999", finished="<x>", language="ru")
+        assert text(page, "unfinished-top") == "41\N{EN DASH}60 из 60" and ids(page, "finished", "story-")[0] == "S90"
+
+
+async def test_a_link_to_a_rule_or_a_pull_request_leads_to_the_page_that_has_it(team):
+    await crowded(log := await opened(team), range(1, 91))
+    await log.record(BusinessRule("R91", "Alone", "It holds."), BusinessRule("R92", "Alone too", "It holds."))
+    async with served(team) as site:
+        page = await site.page("/backlog", unfinished=2, rules=1)
+        assert ids(page, "rules", "rule-")[:3] == ["R92", "R91", "R90"]
+        assert page.xpath("//*[@id='story-S90']//a/@href") == ["#rule-R90"]
+        page = await follow(site, "/backlog", *page.xpath("//*[@id='story-S31']//a"))
+        assert ids(page, "unfinished", "story-")[0] == "S31"
+
+        board = await site.page("/board", **{"lane-done": 2, "lane-awaiting_user": 2})
+        for task in ("T3", "T89"):
+            await follow(site, "", board.xpath("//*[@id=$id]//a", id=f"task-{task}")[0])
+        page = await site.page("/reviews", pull="none")
+        assert ids(page, "ended", "pull-")[0] == "T90" and text(page, "ended-top").endswith("20 of 30")
+        assert ids(page, "open", "pull-")[0] == "T2", "what can be merged comes before what is in review"
+
+
+async def test_the_inbox_and_the_chat_keep_each_others_place(team):
+    log = await opened(team)
+    await log.record(*(Question(f"Q{n}", f"Is it {n}?", "creative", "owner") for n in range(1, 26)))
+    async with served(team) as site:
+        page = await site.page(agent="creative")
+        page = await follow(site, "", page.get_element_by_id("inbox-top-next"))
+        assert "Is it 25?" in text(page, "inbox") and "Is it 20?" not in text(page, "inbox")
+        assert "agent=creative" in page.get_element_by_id("inbox-top-first").get("href")
+        assert page.get_element_by_id("composer").get("data-pins").endswith("?agent=creative&inbox=2")

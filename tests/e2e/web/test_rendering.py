@@ -14,6 +14,7 @@ from brabo_app.views.inbox import Waiting, WaitingKind
 from brabo_app.views.spending import SpendPoint, SpendSeries
 from brabo_app.web.console import chart, diffs, languages, markdown, module_map
 from brabo_app.web.console.offers import Offers
+from brabo_app.web.console.paging import Paging
 from brabo_core.planning.architecture import Module
 from brabo_core.text import revealed
 
@@ -144,3 +145,27 @@ def test_the_chart_stacks_costs_and_counts_tokens_when_there_are_none():
     assert drawn.bars == [(0, "$0.03", [(0, 50, 50), (1, 25, 25)])]
     unpriced = chart.chart(SpendSeries(60, [SpendPoint(0, 1, 400, 400, 0, {"po": 0})]))
     assert not unpriced.priced and unpriced.bars == [(0, "400", [(0, 0, 100)])]
+
+
+@pytest.mark.parametrize("total", [0, 1, 6, 7, 8, 21, 22])
+def test_the_pages_of_a_list_are_the_whole_of_it_once_and_each_item_can_be_sought(total):
+    items = range(total)
+    last = Paging({}).cut("list", items, 7).last
+    pages = [Paging({"list": str(number)}).cut("list", items, 7) for number in range(1, last + 1)]
+    assert [each for page in pages for each in page.items] == list(items) and (pages[-1].items or not total)
+    assert all(each in Paging({}).cut("list", items, 7, each.__eq__).items for each in items)
+
+
+@pytest.mark.parametrize(
+    ("asked", "number"),
+    [("2", 2), ("4", 3), ("9" * 19, 3), *((bad, 1) for bad in ("", "0", "-1", "1.5", "two", "²", " 2", "9" * 5000))],
+)
+def test_a_page_past_the_end_is_the_last_and_what_is_no_page_is_the_first(asked, number):
+    assert Paging({"list": asked}).cut("list", range(15), 7).number == number
+
+
+def test_turning_one_list_keeps_the_others_and_the_chat_and_nothing_else():
+    paging = Paging({"rules": "9", "agent": "a&b", "junk": "x"})
+    for name in ("rules", "open", "ended"):
+        paging.cut(name, range(15), 7)
+    assert paging.address("open", 2) == "?agent=a%26b&rules=3&open=2#open"

@@ -13,6 +13,7 @@ from starlette.routing import Route
 from brabo_app.web.api import PREFIX
 from brabo_app.web.console import languages, pages
 from brabo_app.web.console.offers import Offers
+from brabo_app.web.console.paging import Paging
 from brabo_app.web.console.rendering import html, static
 from brabo_app.web.gate import Caller, Gate
 from brabo_app.web.problems import Problem, problem_of
@@ -76,15 +77,15 @@ class Console:
         caller, page = await self._admit(request, values), request.path_params.get("page", "team")
         if page not in pages.PAGES:
             raise HTTPException(404)
-        status, query = await pages.attempt(caller.project.status()), request.query_params
+        status, paging = await pages.attempt(caller.project.status()), Paging(request.query_params)
         values |= {"page": page, "pages": pages.PAGES, "run": await self._runs.run_state(caller.project)}
-        values["status"] = None if isinstance(status, Problem) else status
+        values |= {"status": None if isinstance(status, Problem) else status, "paging": paging}
         if not isinstance(status, Problem):
-            read = await pages.attempt(pages.PAGES[page](caller, status, query))
+            read = await pages.attempt(pages.PAGES[page](caller, status, paging))
         elif status.code != "no_project":
             read = status
         elif page == "containers":  # a runner joins before the brief
-            read = await pages.attempt(pages.containers(caller, None, query))
+            read = await pages.attempt(pages.containers(caller, None, paging))
         else:
             return html("start", values)
         if isinstance(read, Problem):
