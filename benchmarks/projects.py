@@ -1,10 +1,12 @@
 """A project of any size to time things on: the demo's, up to its last merge, and then stories by the thousand."""
 
+from brabo_adapters.git.local_host import LocalGitHost
+from brabo_adapters.git.repository import GitRepository
 from brabo_app import Brabo
 from brabo_app.demo.replies import BRIEF, reply_to
 from brabo_app.log.project import ProjectLog
 from brabo_app.testing import ModelServer
-from brabo_app.work.places import project_id
+from brabo_app.work.places import Places, project_id
 from brabo_core.delivery import events as task
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.suite import SuiteResult, SuiteStatus
@@ -18,6 +20,8 @@ from brabo_core.turn.messages import ToolCall
 
 SENTENCE = "The customer sees the free slots of the day and books one of them."
 COMMIT = "0" * 40
+IN_GIT = 20
+"""The last stories' pull requests are real: as many as the context view reads."""
 _STEP = [
     ModelCalled("any:model", Usage(1000, 100, cost_micros=10)),
     Replied(calls=(ToolCall("call", "read_file", "{}"),)),
@@ -34,8 +38,10 @@ async def build(folder, stories):
             await brabo.project(folder).run(auto=True)
             await (log := ProjectLog(brabo.container.store(), project_id(folder, 1))).refresh()
             await log.record(*_waiting())
-            for n in range(5, stories + 5):
-                await _deliver(log, n)
+            paths = Places(log.project, folder, brabo.settings).repository
+            for n in range(5, end := stories + 5):
+                await _deliver(log, n, *(await _merged(paths, n) if n >= end - IN_GIT else (n + IN_GIT, COMMIT)))
+            await GitRepository(paths).advance_folder()
             await log.journal.checkpoint()
             return log.journal.position
 
@@ -58,7 +64,20 @@ def _waiting():
     ]
 
 
-async def _deliver(log, n):
+async def _merged(paths, n):
+    repository, host, branch = GitRepository(paths), LocalGitHost(paths), f"brabo/t{n}"
+    worktree = await repository.work_on("benchmark", branch)
+    for each in range(3):
+        (worktree.path / f"story_{n}_{each}.txt").write_text(SENTENCE)
+    await repository.stage("benchmark")
+    await host.push(branch, commit := await repository.commit("benchmark", f"Task number {n}", "dev-api"))
+    await repository.remove("benchmark")
+    pull = await host.open(branch, f"Task number {n}", SENTENCE, "dev-api")
+    await host.merge(pull.number, commit, "person")
+    return pull.number, commit
+
+
+async def _deliver(log, n, pull_request, commit):
     """Each story has a merged task; every fourth a new rule, and every tenth a question."""
     id, backlog, planning = f"T{n}", log.state.backlog, []
     if n % 4 == 1:
@@ -76,14 +95,14 @@ async def _deliver(log, n):
         turn = TurnStarted(SENTENCE), *_STEP * steps, TurnEnded(Ending.FINISHED)
         await log.record(*turn, thread=f"{id}/{thread}", actor=actor)
     await log.record(
-        task.WorkReported(id, COMMIT, SENTENCE),
-        task.PullRequestOpened(id, n, COMMIT),
-        task.SuiteRan(id, COMMIT, SuiteResult(SuiteStatus.GREEN, "12 passed (JUnit report).")),
+        task.WorkReported(id, commit, SENTENCE),
+        task.PullRequestOpened(id, pull_request, commit),
+        task.SuiteRan(id, commit, SuiteResult(SuiteStatus.GREEN, "12 passed (JUnit report).")),
         task.TestPlanned(id, (SENTENCE,) * 5),
-        task.Verdict(id, COMMIT, "QA", True, SENTENCE),
+        task.Verdict(id, commit, "QA", True, SENTENCE),
         task.GateChanged(id, Gate.SECOPS),
-        task.Verdict(id, COMMIT, "SecOps", True, SENTENCE),
+        task.Verdict(id, commit, "SecOps", True, SENTENCE),
         task.GateChanged(id, Gate.USER),
-        task.TaskMerged(id, COMMIT),
+        task.TaskMerged(id, commit),
         task.TaskCleared(id),
     )
