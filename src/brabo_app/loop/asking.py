@@ -14,7 +14,9 @@ from brabo_core.models.cost import Usage
 from brabo_core.models.reasoning import CHARACTERS_PER_TOKEN
 from brabo_core.ports.llm import ProviderError, Reply
 from brabo_core.ports.tracer import Span
+from brabo_core.turn.results import citable
 from brabo_core.turn.retries import retry_delay
+from brabo_core.turn.sources import ShownText
 
 
 class Asker:
@@ -22,6 +24,7 @@ class Asker:
         self._thread = thread
         self._spec = spec
         self._text = self._reasoning = 0
+        self._shown: ShownText | None = None
 
     @property
     def text_delivered(self) -> bool:
@@ -50,9 +53,12 @@ class Asker:
         self, prefix: Prefix, keep: Callable[[Reply], Sequence[Event]], purpose: str, span: Span
     ) -> Reply:
         self._text = self._reasoning = 0
+        self._shown = ShownText(sources) if (sources := citable(self._thread.transcript)) else None
         listeners = () if purpose else (self._on_text, self._on_reasoning)
         try:
             reply = await prefix.chat.reply(prefix.messages, *listeners)
+            if self._shown:
+                self._show(self._shown.rest())
         except BaseException as error:
             streamed = max(self._text + self._reasoning, error.received if isinstance(error, ProviderError) else 0)
             refused = isinstance(error, BraboError)
@@ -69,7 +75,10 @@ class Asker:
 
     def _on_text(self, text: str) -> None:
         self._text += len(text)
-        if self._spec.on_text:
+        self._show(self._shown.add(text) if self._shown else text)
+
+    def _show(self, text: str) -> None:
+        if text and self._spec.on_text:
             self._spec.on_text(text)
 
     def _on_reasoning(self, text: str) -> None:

@@ -92,5 +92,8 @@ def replied(reply: Reply, transcript: Transcript) -> Replied:
         calls = tuple(evolve(call, id=next(unused)) for call in calls)
     if reply.truncated and calls:
         calls = (*calls[:-1], evolve(calls[-1], arguments="{}"))
-    citable = min(len(transcript.turn.sources), MAX_SOURCES) if transcript.turn else 0
-    return Replied(reply.text, calls, reply.truncated, reply.reasoning, citable)
+    return Replied(reply.text, calls, reply.truncated, reply.reasoning, citable(transcript))
+
+
+def citable(transcript: Transcript) -> int:
+    return min(len(transcript.turn.sources), MAX_SOURCES) if transcript.turn else 0

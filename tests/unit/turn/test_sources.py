@@ -6,7 +6,7 @@ from support.agent import events, scripted
 from brabo_app import Source, Sourced
 from brabo_app.testing import Say, call
 from brabo_core.turn.events import Replied, TurnEnded
-from brabo_core.turn.sources import cited, without_invented
+from brabo_core.turn.sources import ShownText, cited, without_invented
 
 pytestmark = pytest.mark.anyio
 
@@ -60,3 +60,27 @@ def test_what_is_shown_cites_exactly_what_was_real(text, sources):
     shown = without_invented(text, sources)
     assert list(cited(shown, 999)) == list(cited(text, sources))
     assert without_invented(shown, sources) == shown
+
+
+@seed(9)
+@settings(max_examples=1000, deadline=None, database=None)
+@given(
+    st.lists(st.sampled_from([*" a(),.\n[]`15", "```", "[1]", "[5]", " [5]", "[1, 5]"]), max_size=20), st.integers(1, 5)
+)
+def test_text_in_pieces_is_shown_as_it_would_be_whole(parts, size):
+    text, shown = "".join(parts), ShownText(2)
+    pieces = [shown.add(text[start : start + size]) for start in range(0, len(text), size)]
+    assert "".join(pieces) + shown.rest() == without_invented(text, 2)
+
+
+def test_only_what_may_become_a_marker_is_held_back():
+    shown = ShownText(1)
+    pieces = ["It is", " so [", "9]", ".", "\n```\nx = [9]", "\n"]
+    assert [shown.add(each) for each in pieces] == ["It is", " so", "", ".", "\n```\nx = [9]", "\n"]
+
+
+async def test_an_invented_marker_is_not_streamed():
+    heard = []
+    async with scripted(Say(call("page", number=5)), Say("Yes [9], and [1]"), tools=[page]) as (agent, _):
+        result = await agent.run("Read.", on_text=heard.append)
+    assert "".join(heard) == result.text == "Yes, and [1]"
