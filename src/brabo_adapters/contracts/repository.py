@@ -114,6 +114,15 @@ class RepositoryContract(Contract):
         assert list(changes.added) == list(staged.added), "What came after `stage` was never scanned."
         assert await repository.commit("dev", "Again", "dev[bot]") == head, "A retry commits nothing."
 
+    @pytest.mark.parametrize("encoding", ["ascii", "utf-16", "utf-16-be"])
+    async def test_text_in_a_binary_file_is_among_the_added_lines(self, repository: Repository, encoding: str) -> None:
+        worktree = (await repository.work_on("dev", "brabo/t1")).path
+        (worktree / "data.db").write_bytes("\1\0\0\1key=in-a-binary-file\n".encode(encoding))
+        staged = await repository.stage("dev")
+        changes = await repository.changes(await repository.commit("dev", "Add data", "dev[bot]"))
+        for added in (staged.added, changes.added):
+            assert list(added) == [("data.db", 1, "key=in-a-binary-file")], "One NUL must not hide a secret."
+
     async def test_dependency_folders_are_left_out(self, repository: Repository) -> None:
         folders = [f"{above}{name}" for above in ("", "a/b/") for name in (*DEPENDENCY_FOLDERS, REPORT_FOLDER)]
         worktree = (await repository.work_on("dev", "brabo/t1")).path

@@ -3,8 +3,10 @@
 import codecs
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
+from brabo_adapters.git import binaries
 from brabo_adapters.git.process import Git, too_large
 from brabo_core.delivery.dependencies import DEPENDENCY_FOLDERS, REPORT_FOLDER
 from brabo_core.ports.scanner import AddedLine
@@ -30,8 +32,16 @@ def patch(git: Git, old: str, new: str, *options: str) -> bytes:
     return git.run("diff-tree", *plain, *options, old, new, limit=MAX_DIFF_BYTES).output
 
 
-def added_lines(diff: bytes) -> list[AddedLine]:
-    added: list[AddedLine] = []
+def added_lines(git: Git, old: str, new: str, diff: bytes) -> list[AddedLine]:
+    """`diff` is the `patch` of the same two trees."""
+    in_binaries = binaries.added_text(git, old, new) if b"\nBinary files " in diff else ()
+    added = list(islice(chain(_added_in(diff), in_binaries), MAX_ADDED_LINES + 1))
+    if len(added) > MAX_ADDED_LINES:
+        raise too_large(f"it adds over {MAX_ADDED_LINES:,} lines")
+    return added
+
+
+def _added_in(diff: bytes) -> Iterator[AddedLine]:
     path, number, in_hunks = "", 0, False
     for line in io.BytesIO(diff):
         if line.startswith(b"diff --git "):
@@ -42,13 +52,10 @@ def added_lines(diff: bytes) -> list[AddedLine]:
             if line.startswith(b"+++ "):
                 path = _header_path(line)
         elif line.startswith(b"+"):
-            if len(added) == MAX_ADDED_LINES:
-                raise too_large(f"it adds over {MAX_ADDED_LINES:,} lines")
-            added.append(AddedLine(path, number, line[1:].rstrip(b"\r\n").decode(errors="replace")))
+            yield AddedLine(path, number, line[1:].rstrip(b"\r\n").decode(errors="replace"))
             number += 1
         elif line.startswith(b" "):
             number += 1
-    return added
 
 
 def _header_path(line: bytes) -> str:

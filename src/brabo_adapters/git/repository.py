@@ -78,7 +78,7 @@ class GitRepository:
             tracked = diffs.folders_of(git, trunk) | diffs.folders_of(git, base)
             return Changes(
                 files=tuple(map(printable, files)),
-                added=diffs.added_lines(patch),
+                added=diffs.added_lines(git, base, head, patch),
                 diff=patch.decode(errors="replace"),
                 dependency_folders=tuple(map(printable, diffs.dependency_folders(files, tracked))),
             )

@@ -90,7 +90,7 @@ class Workspace:
         git = self.bare.git
         renames = "--no-renames" if state.merging else "--find-renames"  # a rename would hide moved markers
         patch = diffs.patch(git, state.base, tree, "--unified=0", "--irreversible-delete", renames)
-        added = diffs.added_lines(patch)
+        added = diffs.added_lines(git, state.base, tree, patch)
         marked = {line.path for line in added if OWN_MARKER.match(line.text)}
         unresolved = tuple(sorted(marked | self._with_markers(tree, state.conflicts)))
         files = diffs.changed_files(git, state.head, tree)

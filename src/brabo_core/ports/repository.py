@@ -39,7 +39,7 @@ class Staged:
     files: tuple[str, ...]
     """What the commit would change."""
     added: Sequence[AddedLine]
-    """The lines that it would add to text files, apart from those that came with the trunk."""
+    """The lines that it would add, and the runs of text in a binary file, apart from what came with the trunk."""
     left_out: tuple[str, ...] = ()
     """Dependency folders that the trunk does not track, and nested repositories."""
     unresolved: tuple[str, ...] = ()
