@@ -70,7 +70,7 @@ def work(*calls, summary="Done."):
 
 def approval(request):
     rules = re.findall(r"R\d+", "".join(re.findall(r"Its rules: .*", request["messages"][1]["content"])))
-    coverage = [{"rule_id": id, "evidence": "test_it"} for id in rules]
+    coverage = [{"rule_id": id, "evidence": "Its unit test."} for id in rules]
     return Say(call("emit_qa_verdict", verdict="approved", summary="Fine.", coverage=coverage))
 
 

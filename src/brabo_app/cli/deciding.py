@@ -14,13 +14,14 @@ if TYPE_CHECKING:
 @click.argument("question")
 @click.argument("text", required=False)
 @click.option("--accept", is_flag=True, help="Take the agent's suggestion as the answer.")
+@click.option("--replace", is_flag=True, help="Change the answer that it has.")
 @dir_option
-async def answer(question: str, text: str | None, accept: bool, folder: str) -> None:
+async def answer(question: str, text: str | None, accept: bool, replace: bool, folder: str) -> None:
     """Answer an open question, such as Q1."""
     if accept == (text is not None):
         raise click.UsageError("Give the answer as TEXT, or take the suggestion with --accept.")
     async with open_brabo() as brabo:
-        await brabo.project(folder).answer(question, text)
+        await brabo.project(folder).answer(question, text, replace=replace)
     say(f"Answered {question}.")
 
 

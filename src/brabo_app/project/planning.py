@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 
 class Planning(ProjectBase):
-    async def answer(self, question: str, text: str | None = None, *, by: By = PERSON) -> None:
-        """With no text, accept the suggestion."""
+    async def answer(self, question: str, text: str | None = None, *, replace: bool = False, by: By = PERSON) -> None:
+        """With no text, accept the suggestion. With `replace`, change the answer that it has."""
         name = developer(by)
-        await self._decide(lambda state: state.questions.answer(question, text, name), name)
+        await self._decide(lambda state: state.questions.answer(question, text, name, replace=replace), name)
 
     async def approve(self, id: str, *, by: By = PERSON) -> None:
         """Approve an action, accept an offered handoff, or with `"ready"` send the Creative's rules on to the PO."""

@@ -7,7 +7,7 @@ from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.architecture import Contract, Module
 from brabo_core.planning.backlog import BusinessRule, Story
-from brabo_core.planning.decisions import decision_line
+from brabo_core.planning.decisions import decision_line, in_force
 from brabo_core.planning.documents import Prototype, Rfc, ThreatModel
 from brabo_core.planning.ids import listed
 from brabo_core.planning.proposals import ProposalStatus
@@ -32,7 +32,7 @@ def rules(items: Iterable[BusinessRule]) -> str:
 
 def decisions(state: ProjectState) -> str:
     """The latest first, so that a cap drops the oldest."""
-    recorded = state.questions.decisions
+    recorded = in_force(state.questions.decisions)
     return lines(map(decision_line, reversed(recorded)), MAX_DECISIONS)
 
 

@@ -10,6 +10,7 @@ from brabo_core.flow.gates import touches_routes
 from brabo_core.flow.state import ProjectState
 from brabo_core.planning.backlog import Story
 from brabo_core.planning.decisions import decisions_for
+from brabo_core.planning.questions import Decision
 
 MAX_OTHER_TASKS = 20
 MAX_RELATED_STORIES = 8
@@ -29,6 +30,14 @@ def assignment(task: Task, state: ProjectState, files: Sequence[str], setup: str
 def correction(task: Task, setup: str) -> str:
     parts = [task.request, setup, "Your branch has the latest trunk. When the work is right, call report_done."]
     return "\n\n".join(filter(None, parts))
+
+
+def decided_since(task: Task, state: ProjectState) -> str:
+    """Its reviewers will hold it to these. The person's comment is in the request already."""
+    since = state.questions.decisions[task.decisions_told :]
+    told = [each for each in since if each.by_person and not each.question and each.choice in task.request]
+    own, other = _decisions(task, state, [each for each in since if each not in told])
+    return render.sections(**{"decided_since_you_were_briefed,_latest_first": "\n".join([*own, *other])})
 
 
 def conflicts(paths: Sequence[str]) -> str:
@@ -55,9 +64,7 @@ def design(task: Task, state: ProjectState, *, with_running: bool = True) -> str
 
 def in_context(task: Task, state: ProjectState) -> dict[str, str]:
     story = state.backlog.stories.get(task.story)
-    own, other = decisions_for(
-        state.questions.decisions, {task.id, task.story, *(story.rules if story else ())}, task.module
-    )
+    own, other = _decisions(task, state, state.questions.decisions)
     decisions = {
         "decisions_for_this_task_and_module,_which_outrank_the_requirements": "\n".join(own),
         "other_decisions_of_the_project": "\n".join(other),
@@ -92,6 +99,11 @@ def in_context(task: Task, state: ProjectState) -> dict[str, str]:
         "security_requirements_of_the_story": render.security(state.documents.threat_models.get(story.id)),
         **decisions,
     }
+
+
+def _decisions(task: Task, state: ProjectState, among: Sequence[Decision]) -> tuple[list[str], list[str]]:
+    story = state.backlog.stories.get(task.story)
+    return decisions_for(among, {task.id, task.story, *(story.rules if story else ())}, task.module)
 
 
 def _how_it_runs(state: ProjectState) -> str:

@@ -7,7 +7,7 @@ from brabo_app.tools.tool import Context, Sourced, Tool
 from brabo_app.work.proposals import open_proposal
 from brabo_app.work.seat import Seat
 from brabo_core.delivery.edits import encoded
-from brabo_core.flow import commands, handoffs
+from brabo_core.flow import design_commands, handoffs
 from brabo_core.flow.obligations import owed_by
 from brabo_core.flow.threads import agent_thread
 from brabo_core.planning.architecture import Contract, Module
@@ -31,7 +31,9 @@ class _StoryModules:
 
 async def create_module_map(modules: list[Module], at: Context[Seat]) -> str:
     """Record the whole module map, replacing any earlier one. Names are lower case; dependencies form no cycle."""
-    await at.value.apply(lambda state: [*commands.replace_module_map(state, modules), *commands.void_plan(state)])
+    await at.value.apply(
+        lambda state: [*design_commands.replace_module_map(state, modules), *design_commands.void_plan(state)]
+    )
     await _tell_dev_lead(at.value, "module map")
     return _recorded(at)
 
@@ -39,14 +41,16 @@ async def create_module_map(modules: list[Module], at: Context[Seat]) -> str:
 async def assign_story_modules(stories: list[_StoryModules], at: Context[Seat]) -> str:
     """Say which modules of the map each story touches."""
     await at.value.apply(
-        lambda state: commands.assign_modules(state, {each.story_id: each.modules for each in stories})
+        lambda state: design_commands.assign_modules(state, {each.story_id: each.modules for each in stories})
     )
     return _recorded(at)
 
 
 async def declare_module_contracts(contracts: list[Contract], at: Context[Seat]) -> str:
     """Record what every module exposes, replacing all earlier contracts. A signature takes up to 300 characters."""
-    await at.value.apply(lambda state: [state.architecture.declare_contracts(contracts), *commands.void_plan(state)])
+    await at.value.apply(
+        lambda state: [state.architecture.declare_contracts(contracts), *design_commands.void_plan(state)]
+    )
     await _tell_dev_lead(at.value, "contracts")
     missing = undeclared_routes(at.value.team.state.backlog.stories.values(), contracts)
     warning = f"\nThe stories cite routes that no contract declares:\n{render.lines(missing, _MAX_ROUTE_WARNINGS)}"
@@ -72,7 +76,7 @@ async def route_modules_to_infra(routes: list[Route], notes: Prose, at: Context[
     Args:
         notes: What Infra cannot guess: the command that starts it, its port, its variables and its data.
     """
-    await at.value.create(lambda state: commands.route_modules(state, routes, notes))
+    await at.value.create(lambda state: design_commands.route_modules(state, routes, notes))
     return "Recorded. Infra follows you."
 
 

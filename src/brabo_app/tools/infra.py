@@ -12,7 +12,7 @@ from brabo_app.work.seat import Seat
 from brabo_app.work.turns import take_turn
 from brabo_core.delivery.edits import encoded
 from brabo_core.errors import Refusal
-from brabo_core.flow import commands
+from brabo_core.flow import design_commands
 from brabo_core.planning.ids import checked_title
 from brabo_core.planning.infra import InfraFile, Run, WorkflowsWritten, check_run, with_run_section
 from brabo_core.planning.infra_files import check_file, check_files, ci_path
@@ -74,7 +74,7 @@ async def propose_infra_pr(title: Prose, summary: Prose, files: list[InfraFile],
 async def propose_container_start(image: str, rationale: Prose, at: Context[Seat]) -> str:
     """Elect one of the Architect's routed images for the project's sandbox."""
     _check_mode(at.value, via_runner=False)
-    elected = await at.value.create(lambda state: commands.elect_image(state, image, rationale))
+    elected = await at.value.create(lambda state: design_commands.elect_image(state, image, rationale))
     outdated = at.value.team.state.site.drift(elected)
     return "Recorded. It holds once the person recreates the sandbox." if outdated else "Recorded. It starts on that."
 

@@ -8,25 +8,25 @@ from brabo_app.work.seat import Seat
 from brabo_app.work.suite import checkout_name, run_suite
 from brabo_core.delivery.blocks import REPORTED
 from brabo_core.delivery.events import TaskAlreadyDone, TaskBlocked, WorkReported
+from brabo_core.delivery.reporting import check_verified
 from brabo_core.delivery.suite import SuiteStatus
 from brabo_core.errors import Origin, Refusal
 from brabo_core.planning.ids import checked_text, listed
 from brabo_core.turn.events import Outcome
 from brabo_core.turn.messages import ToolResult
 from brabo_core.turn.prose import NO_TEXT, Prose
-from brabo_core.turn.transcript import Transcript
 
 
 async def report_done(summary: Prose, at: Context[Seat], false_alarm: Prose = NO_TEXT) -> ToolOutput:
     """Hand the task in for review, once its tests pass.
 
     Args:
-        summary: The task's whole change and why, for its commit. It replaces any earlier summary.
+        summary: The task's whole change and why, for its commit, with no test results. It replaces any earlier one.
         false_alarm: Only after a scanner's finding that is wrong: why it is.
     """
     seat, task, text = at.value, at.value.task, checked_text(summary, "summary")
     try:
-        _check_verified(seat.transcript)
+        check_verified(seat.transcript)
         if false_alarm.strip():
             await commits.waive_findings(seat.team, task, false_alarm, partial(seat.perform, f"{at.call_id} waiver"))
         commit, left_out = await commits.commit_work(seat.team, task, text, partial(seat.perform, at.call_id))
@@ -66,19 +66,6 @@ async def _check_nothing_was_needed(seat: Seat, commit: str) -> None:
         raise Refusal(
             "nothing_committed", f"You have changed nothing, and the trunk's tests do not pass. {suite.summary}"
         )
-
-
-def _check_verified(transcript: Transcript) -> None:
-    """The commands of the same reply count, but the model has not seen their results, so none may be red."""
-    assert transcript.turn
-    earlier, unseen = (
-        [each.ok for each in results if isinstance(each, ToolResult) and each.tool == "terminal"]
-        for results in (transcript.messages[transcript.prompt_at :], transcript.turn.results.values())
-    )
-    if not all(unseen):
-        raise Refusal("nothing_verified", "A command in this same reply failed. Read its result first.")
-    if not any(earlier + unseen):
-        raise Refusal("nothing_verified", "Run the tests with terminal first: no command has exited 0.")
 
 
 REPORT_DONE = Tool.of(report_done)

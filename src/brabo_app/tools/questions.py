@@ -7,7 +7,7 @@ from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.work.seat import Seat
 from brabo_core.errors import Refusal
 from brabo_core.flow import question_commands
-from brabo_core.planning.decisions import decision_line, question_line
+from brabo_core.planning.decisions import decision_line, in_force, question_line
 from brabo_core.planning.ids import listed
 from brabo_core.planning.questions import MAX_QUESTION_CHARACTERS, Question
 from brabo_core.turn.prose import NO_TEXT, Prose
@@ -66,7 +66,7 @@ async def list_open_questions(at: Context[Seat]) -> str:
 
 async def list_decisions(at: Context[Seat], skip: Annotated[int, {"minimum": 0}] = 0) -> str:
     """The project's decisions, latest first, 30 at a time."""
-    decisions = at.value.team.state.questions.decisions[::-1]
+    decisions = in_force(at.value.team.state.questions.decisions)[::-1]
     shown = [decision_line(each) for each in decisions[skip : skip + _DECISIONS_A_PAGE]]
     return render.lines([*shown, f"Total: {len(decisions)}"])
 

@@ -6,10 +6,11 @@ from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.work.seat import Seat
 from brabo_core.delivery import reviews
 from brabo_core.delivery.events import Covered, TestPlanned
+from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow import question_commands
 from brabo_core.flow.state import ProjectState
-from brabo_core.planning.ids import checked_items
+from brabo_core.planning.ids import checked_items, listed
 from brabo_core.planning.questions import Question
 from brabo_core.turn.events import Outcome
 from brabo_core.turn.prose import NO_TEXT, Prose
@@ -65,8 +66,19 @@ async def emit_qa_verdict(
         approved = verdict == "approved"
         return reviews.consolidate(state.tasks[task.id], task.commit, approved, summary, items, coverage, rules)
 
+    if verdict == "approved":
+        await _check_they_exist(seat, reviews.tests_named(coverage))
     await seat.apply(decide)
     return _RECORDED
+
+
+async def _check_they_exist(seat: Seat, tests: list[str]) -> None:
+    assert seat.workspace
+    files, root = seat.team.files, seat.workspace
+    paths = "\n".join(await files.list(root)) if tests else ""
+    if absent := [name for name in tests if name not in paths and not (await files.search(root, name, limit=1)).total]:
+        how = "Name tests that exist, or only the id of the task that will hold the rule; or request changes."
+        raise Refusal("unknown_test", f"No file here has {listed(absent)}. {how}")
 
 
 EMIT_TEST_PLAN = Tool.of(emit_test_plan)

@@ -16,6 +16,7 @@ from brabo_core.flow.recovery import PARKED
 from brabo_core.flow.stages import IN_THEIR_TURN, Standing, next_agent, open_offers, standings
 from brabo_core.flow.state import ProjectState
 from brabo_core.flow.threads import ThreadState, appsec_thread, developer_thread
+from brabo_core.planning.ids import listed
 from brabo_core.planning.proposals import ProposalStatus
 from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.policy.budgets import format_cap
@@ -178,9 +179,10 @@ def _tasks(state: ProjectState) -> Iterator[Waiting]:
 def _merge(task: Task) -> Waiting:
     id, tests = task.id, f"Tests{' (you waived them)' * task.waived}: {task.suite.summary}" if task.suite else ""
     problem = task.merge_problem and f"The last attempt to merge it failed: {task.merge_problem}"
-    detail = "\n".join(
-        filter(None, [task.url, task.summary, tests, *(verdict.render() for verdict in task.verdicts), problem])
-    )
+    verdicts = [verdict.render() for verdict in task.verdicts]
+    evidence = [f"{each.rule_id}: {each.evidence}" for verdict in task.verdicts for each in verdict.coverage]
+    held = f"Rules, and what QA says holds each: {listed(evidence, '; ')}" if evidence else ""
+    detail = "\n".join(filter(None, [task.url, task.summary, tests, *verdicts, held, problem]))
     shown = f"PR #{task.pull_request}: {task.title}", detail, _reviewing(id, task.commit)
     return Waiting(
         WaitingKind.MERGE, id, *shown, commit=task.commit, tests_waived=task.waived, merge_problem=task.merge_problem

@@ -10,7 +10,7 @@ from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
 from brabo_core.models.cost import Price
 from brabo_core.policy.actions import ActionDecided, ActionKind, ActionSettled, Effect
-from brabo_core.policy.budgets import Cap, Spender, format_cap, worst_case
+from brabo_core.policy.budgets import Cap, Spender, format_cap, next_cap, worst_case
 from brabo_core.policy.ledger import BudgetKept
 from brabo_core.turn.events import Failure
 from brabo_core.values import frozen
@@ -45,14 +45,12 @@ class TeamBudget:
         return state.ledger.caps(state.budgets, self.spender, first_of_module=first)
 
     async def _ask_to_raise(self, cap: Cap, worst: int, *, priced: bool) -> NoReturn:
-        spent, key = cap.micros - self.team.state.ledger.room(cap), f"budget {cap.scope}"
-        raised = max(2 * cap.micros, spent + 2 * worst)
-        limit, used, cost, more = (format_cap(each, priced=priced) for each in (cap.micros, spent, worst, raised))
-        why = f"The {cap.scope} budget is {limit}; {used} is spent, and the next call could take {cost}."
+        key = f"budget {cap.scope}"
+        raised, why = next_cap(cap, cap.micros - self.team.state.ledger.room(cap), worst, priced=priced)
         effect = Effect(
             ActionKind.RAISE_BUDGET,
             cap.scope,
-            f"Raise the {cap.scope} budget to {more}",
+            f"Raise the {cap.scope} budget to {format_cap(raised, priced=priced)}",
             why,
             self.spender.task if cap.scope == self.spender.task_scope else "",
             raised,

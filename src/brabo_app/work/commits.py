@@ -4,15 +4,15 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 
-from attrs import evolve
-
 from brabo_app.work.team import Team
 from brabo_core.delivery import readme
+from brabo_core.delivery.blocks import with_its_work
 from brabo_core.delivery.events import TaskBlocked
 from brabo_core.delivery.execution import FindingsWaived
 from brabo_core.delivery.findings import FALSE_ALARM, security_items
+from brabo_core.delivery.reporting import commit_message
 from brabo_core.delivery.tasks import Task
-from brabo_core.errors import BraboError, Origin, Refusal
+from brabo_core.errors import BraboError, Refusal
 from brabo_core.planning.ids import listed
 from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.ports.scanner import AddedLine
@@ -31,7 +31,7 @@ async def commit_worktree(
     staged = await team.repository.stage(name)
     if staged.unresolved:
         raise Refusal("conflict_markers", f"Conflict markers remain in {listed(list(staged.unresolved))}.")
-    described = [AddedLine("your summary", number, text) for number, text in enumerate(message.splitlines(), 1)]
+    described = _lines("the commit's message, from your summary", message)
     if findings := await team.scan([*staged.added, *described], team.settings.commit_scanners):
         how = f"Read secrets from the environment. {FALSE_ALARM if effect.task else ''}".strip()
         raise Refusal(
@@ -48,9 +48,15 @@ async def commit_worktree(
 
 
 async def commit_work(team: Team, task: Task, summary: str, perform: Perform) -> Committed:
-    return await commit_worktree(
-        team, task.developer, _commit_of(task), f"{task.title} ({task.id})\n\n{summary}", task.author, perform
-    )
+    message = commit_message(task, summary)
+    return await commit_worktree(team, task.developer, _commit_of(task), message, task.author, perform)
+
+
+async def without_secrets(team: Team, text: str) -> str:
+    """For what is published beside a commit, and has not been through its scan."""
+    lines = _lines("text", text)
+    found = {each.line: each.kind for each in (await team.scan(lines, team.settings.commit_scanners)).values()}
+    return "\n".join(f"(A line is withheld: {found[n]}.)" if n in found else line for _, n, line in lines)
 
 
 async def waive_findings(team: Team, task: Task, why: str, perform: Perform) -> None:
@@ -88,7 +94,8 @@ async def publish_branch(
         await team.host.push(branch, commit)
         if not number:
             async with perform(f"{key} pull request", opening, diff):
-                number = (await team.host.open(branch, *described)).number
+                title, body, author = described
+                number = (await team.host.open(branch, title, await without_secrets(team, body), author)).number
     return number
 
 
@@ -112,9 +119,7 @@ async def block(team: Team, task: Task, blocked: TaskBlocked) -> None:
         await team.repository.work_on(task.developer, task.branch)
         await team.repository.abort_merge(task.developer)
         commit, problem = await preserve(team, task, "Unfinished work, kept when the task was blocked.")
-    left = problem and f" Its unfinished work is still in the worktree, uncommitted: {problem}"
-    set_aside = not problem and blocked.origin is not Origin.INFRA  # the next task would fail in the same way
-    await team.advance(task, evolve(blocked, reason=blocked.reason + left, preserved=commit, set_aside=set_aside))
+    await team.advance(task, with_its_work(blocked, commit, problem))
 
 
 async def _check_readmes(team: Team, diff: str) -> None:
@@ -124,6 +129,10 @@ async def _check_readmes(team: Team, diff: str) -> None:
         for path in filter(listing.__contains__, removed):
             (before,) = await team.repository.contents([listing[path]])
             readme.check_rewrite(path, before.decode(errors="replace"), "")
+
+
+def _lines(name: str, text: str) -> list[AddedLine]:
+    return [AddedLine(name, number, line) for number, line in enumerate(text.split("\n"), 1)]
 
 
 def _commit_of(task: Task) -> Effect:

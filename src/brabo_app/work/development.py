@@ -128,11 +128,12 @@ async def _briefing(team: Team, task: Task, worktree: Worktree) -> Prompt:
         await team.files.write(worktree.path, f"{REPORT_FOLDER}/.gitignore", b"*\n")
     setup = await _set_up(team, task, worktree.path)
     parts = [
-        briefings.assignment(task, team.state, files, setup) if first else "",
+        briefings.assignment(task, team.state, files, setup) if first else briefings.decided_since(task, team.state),
         briefings.conflicts(worktree.conflicts) if worktree.conflicts else "",
         briefings.correction(task, "" if first else setup) if task.request else "",
     ]
-    return lambda: ("\n\n".join(filter(None, parts)), [TaskBriefed(task.id)])
+    briefed = TaskBriefed(task.id, len(team.state.questions.decisions))
+    return lambda: ("\n\n".join(filter(None, parts)), [briefed])
 
 
 async def _set_up(team: Team, task: Task, folder: Path) -> str:

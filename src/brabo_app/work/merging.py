@@ -4,11 +4,12 @@ import anyio
 
 from brabo_app.work.effects import Denied
 from brabo_app.work.proposals import settled
-from brabo_app.work.suite import ask_for_waiver, checkout_name, mending_request, run_suite
+from brabo_app.work.suite import ask_for_waiver, checkout_name, run_suite
 from brabo_app.work.team import Team
 from brabo_core.delivery.events import MergeAbandoned, TaskCleared, TaskMerged, TaskReturned
 from brabo_core.delivery.suite import SuiteStatus
 from brabo_core.delivery.tasks import Task, TaskStatus
+from brabo_core.delivery.waivers import mending_request
 from brabo_core.errors import BraboError, Refusal
 from brabo_core.flow.events import FolderAdvanced, FolderNotAdvanced
 from brabo_core.flow.merges import after_a_crash, ended_on_host, merge_effect, merge_key
@@ -104,7 +105,8 @@ async def _test_merged_result(team: Team, task: Task) -> None:
         files = listed(list(merged.conflicts))
         raise _NeedsItsDeveloper("merge_conflict", f"The trunk has moved, and now conflicts with it in {files}.")
     result = await run_suite(team, task, merged.path)
-    if result.status is SuiteStatus.INHERITED and not task.waived:
+    failures_waived = task.waived and task.suite and task.suite.status is SuiteStatus.INHERITED
+    if result.status is SuiteStatus.INHERITED and not failures_waived:
         try:
             await ask_for_waiver(team, task, result)
         except Denied as denial:

@@ -11,11 +11,13 @@ from attrs import evolve
 from brabo_app.work.commits import commit_worktree, publish_branch
 from brabo_app.work.seat import Seat
 from brabo_app.work.team import Team
+from brabo_core.delivery.reviews import check_seen
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
+from brabo_core.flow.merges import merge_effect, merge_key, settle_crashed
 from brabo_core.planning.ids import checked_text
 from brabo_core.planning.proposals import Proposal, ProposalStatus, decide_proposal
-from brabo_core.policy.actions import ActionKind, ActionSettled, Effect
+from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.ports.git import PullRequestState
 
 Compose = Callable[[Path], Awaitable[tuple[Proposal, Mapping[str, bytes]]]]
@@ -56,10 +58,8 @@ async def merge_proposal(team: Team, id: str, commit: str | None, by: str) -> st
         if was_open and proposal.status is ProposalStatus.MERGED:
             return ""
         merged = decide_proposal(proposal, ProposalStatus.MERGED)
-        if commit and not proposal.commit.startswith(commit):
-            raise Refusal("head_changed", f"{id} has a new commit since you saw it; look at it again.")
-        key, summary = _merge_key(id), f"Merge {proposal.commit[:10]} of pull request #{proposal.pull_request}"
-        effect = Effect(ActionKind.GIT_MERGE, proposal.branch, summary)
+        check_seen(id, proposal.commit, commit)
+        key, effect = merge_key(proposal), merge_effect(proposal)
         await team.log.write(lambda state: team.effects.approved_by(by, state, key, effect), actor=by)
         try:
             async with team.effects.decided(key):
@@ -101,12 +101,6 @@ async def settled(team: Team) -> AsyncIterator[None]:
             real = await team.host.get(proposal.pull_request) if proposal.status is ProposalStatus.OPEN else None
             if real and real.state is not PullRequestState.OPEN:
                 await team.log.record(*decide_proposal(proposal, ProposalStatus(real.state)))
-            if crashed := team.state.actions.by_key(_merge_key(proposal.id)):
-                merged = team.state.proposals.all[proposal.id].status is ProposalStatus.MERGED
-                outcome = ActionSettled(crashed.id, "executed" if merged else "failed", "Checked after a crash.")
-                await team.log.record(outcome)
+            merged = team.state.proposals.all[proposal.id].status is ProposalStatus.MERGED
+            await team.log.record(*settle_crashed(team.state, proposal, merged=merged))
         yield
-
-
-def _merge_key(id: str) -> str:
-    return f"{id} merge"

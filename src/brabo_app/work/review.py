@@ -4,9 +4,10 @@ from pathlib import Path
 
 from brabo_app.roles import review_briefings as briefings
 from brabo_app.roles.task_briefings import design
+from brabo_app.work.commits import without_secrets
 from brabo_app.work.effects import Denied
 from brabo_app.work.seat import Seat
-from brabo_app.work.suite import ask_for_waiver, checkout_name, mending_request, run_suite
+from brabo_app.work.suite import ask_for_waiver, checkout_name, run_suite
 from brabo_app.work.team import Team
 from brabo_app.work.turns import take_turn
 from brabo_core.delivery.corrections import Gate
@@ -15,6 +16,7 @@ from brabo_core.delivery.findings import FALSE_ALARM, security_items
 from brabo_core.delivery.probe import PROBE_FOLDER, START_SECONDS, not_probed
 from brabo_core.delivery.reviews import give_verdict, record_probe, record_suite
 from brabo_core.delivery.tasks import Task
+from brabo_core.delivery.waivers import mending_request
 from brabo_core.flow.gates import ReviewStep, app_has_started, needs_specialist, probe_for, review_step
 from brabo_core.flow.openings import Prompt
 from brabo_core.flow.threads import QA, QA_SPECIALIST, QA_STRATEGY, qa_thread, specialist_thread, strategy_thread
@@ -48,7 +50,9 @@ async def post_verdicts(team: Team, id: str) -> None:
     """The last comment is checked first, since a crash may have come between a comment and its record."""
     while (task := team.state.tasks[id]).unposted:
         verdict, posted = task.unposted[0], await team.host.comments(task.pull_request)
-        text = f"{verdict.render()}\n\nOn {verdict.commit[:10]}, verdict {task.posted + 1}."
+        text = (
+            f"{await without_secrets(team, verdict.render())}\n\nOn {verdict.commit[:10]}, verdict {task.posted + 1}."
+        )
         if not any(text.rpartition("\n")[2] in comment.text for comment in posted):
             await team.host.comment(task.pull_request, Comment(f"{verdict.reviewer.lower()}[bot]", text))
         await team.log.record(VerdictPosted(id))
@@ -56,7 +60,8 @@ async def post_verdicts(team: Team, id: str) -> None:
 
 async def _test(team: Team, task: Task) -> None:
     checkout = await team.repository.check_out(checkout_name(task), task.commit)
-    await team.advance(task, *record_suite(task, task.commit, await run_suite(team, task, checkout.path)))
+    result, changes = await run_suite(team, task, checkout.path), await team.repository.changes(task.commit)
+    await team.advance(task, *record_suite(task, task.commit, result, changes.diff))
 
 
 async def _waive(team: Team, task: Task) -> None:

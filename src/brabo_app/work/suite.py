@@ -17,6 +17,7 @@ from brabo_core.delivery.suite import (
     setup_failed,
 )
 from brabo_core.delivery.tasks import Task
+from brabo_core.delivery.waivers import waiver_effect
 from brabo_core.errors import InfraError, Refusal
 from brabo_core.policy.actions import ActionKind, Effect
 from brabo_core.ports.broker import Network
@@ -53,19 +54,12 @@ async def run_suite(team: Team, task: Task, checkout: Path) -> SuiteResult:
 
 async def ask_for_waiver(team: Team, task: Task, result: SuiteResult) -> None:
     """Raise `Paused` while the person decides, and `Denied` if they want the tests mended."""
-    how = "Approve to go on without them; deny to have them mended."
-    other = " If the commands are wrong, repeat `brabo task` with --test and --setup." if task.direct else ""
-    detail = "\n".join([result.summary, *result.findings, how + other])
-    summary, key = f"{task.id} has no green suite, and nor has the trunk. Go on?", f"{task.id} waiver {task.commit}"
+    key = f"{task.id} waiver {task.commit}"
     # A merge runs the suite again after the answer, and its output is never quite the same.
     asked = team.state.actions.by_key(key)
-    effect = asked.effect if asked else Effect(ActionKind.WAIVER, task.branch, summary, detail, task.id)
+    effect = asked.effect if asked else waiver_effect(task, result)
     async with team.effects.perform(key, effect):
         await team.advance(task, SuiteWaived(task.id, task.commit))
-
-
-def mending_request(result: SuiteResult, denial: Refusal) -> str:
-    return "\n".join([f"The tests must pass. {denial.message}", result.summary, *result.findings])
 
 
 async def _test_trunk(team: Team, task: Task) -> SuiteResult:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from attrs import evolve
+
 from brabo_core.delivery.events import TaskBlocked, TaskReturned
 from brabo_core.delivery.execution import DeveloperRearmed, Execution
 from brabo_core.delivery.tasks import Task
@@ -31,6 +33,13 @@ def block_for(task: Task, failure: Failure, now: float, delays: Sequence[float] 
     delay = delays[task.resumes]
     when = f"It resumes by itself in {delay:g} s ({task.resumes + 1} of {len(delays)})."
     return TaskBlocked(task.id, Origin.INFRA, f"{cause} {failure.message} {when}{advice}", failure.code, now + delay)
+
+
+def with_its_work(blocked: TaskBlocked, commit: str, problem: str) -> TaskBlocked:
+    """`problem` is why its unfinished work could not be kept in a commit."""
+    left = problem and f" Its unfinished work is still in the worktree, uncommitted: {problem}"
+    set_aside = not problem and blocked.origin is not Origin.INFRA  # the next task would fail in the same way
+    return evolve(blocked, reason=blocked.reason + left, preserved=commit, set_aside=set_aside)
 
 
 def resume(task: Task) -> TaskReturned:

@@ -44,6 +44,7 @@ class TaskBriefed(TaskEvent):
     """The developer has been told of this round's work."""
 
     type: ClassVar = "task.briefed"
+    decisions: int = 0
 
 
 @frozen

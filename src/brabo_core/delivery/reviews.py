@@ -1,8 +1,11 @@
 """What reviewers and the person may do with a task."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from brabo_core.delivery.corrections import MAX_CORRECTIONS, Gate, next_gate
+from brabo_core.delivery.dropped_tests import dropped_tests
 from brabo_core.delivery.events import (
     AppProbed,
     Assessed,
@@ -15,7 +18,7 @@ from brabo_core.delivery.events import (
     TaskReturned,
     Verdict,
 )
-from brabo_core.delivery.suite import SuiteResult, SuiteStatus
+from brabo_core.delivery.suite import SuiteResult, SuiteStatus, lacking
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Origin, Refusal
 from brabo_core.events import Event
@@ -25,6 +28,9 @@ from brabo_core.text import keep_head_and_tail
 
 _MAX_ITEMS = 30
 _MAX_ITEM_CHARACTERS = 4200
+_MAX_TESTS_LOOKED_UP = 50
+_SAYS_SOMETHING = re.compile(r"\bT\d|\S.{4,}\S")
+_TEST_NAME = re.compile(r"\b(?:test_|Test[A-Z])\w++(?![/*]|\.\w{1,4}\b)", re.ASCII)
 REVIEWERS = {Gate.QA: "QA", Gate.SECOPS: "SecOps"}
 
 
@@ -82,16 +88,21 @@ def consolidate(
 ) -> list[Event]:
     """QA's one verdict. It approves only if each of its reviewers does, with every rule of the story accounted for."""
     summary, items = checked_text(summary, "summary"), _items(approved, items)
-    covered = {
-        each.rule_id.strip().upper() for each in counted(coverage, "coverage", most=200) if each.evidence.strip()
-    }
-    if approved and (lacking := [rule for rule in rules if rule not in covered]):
+    evidenced = (each for each in counted(coverage, "coverage", most=200) if _SAYS_SOMETHING.search(each.evidence))
+    covered = {each.rule_id.strip().upper() for each in evidenced}
+    if approved and (uncovered := [rule for rule in rules if rule not in covered]):
         how = "Give the test that holds each, or the other task that it belongs to; or request changes."
-        raise Refusal("rules_not_covered", f"coverage lacks {listed(lacking)}. {how}")
+        raise Refusal("rules_not_covered", f"coverage lacks {listed(uncovered)}. {how}")
     if task.assessment and not task.assessment.dispensed:
         summary += f"\nPerformance and security: {task.assessment.summary}"
         items = (*items, *task.assessment.items)
     return give_verdict(task, Gate.QA, commit, not items, summary, items, coverage)
+
+
+def tests_named(coverage: Sequence[Covered]) -> list[str]:
+    """The words of the evidence that can only be a test's name, which the checkout must then have."""
+    names = dict.fromkeys(name for each in coverage for name in _TEST_NAME.findall(each.evidence))
+    return list(names)[:_MAX_TESTS_LOOKED_UP]
 
 
 def record_probe(task: Task, probed: AppProbed) -> list[Event]:
@@ -100,9 +111,10 @@ def record_probe(task: Task, probed: AppProbed) -> list[Event]:
     return [probed, *refused]
 
 
-def record_suite(task: Task, commit: str, result: SuiteResult) -> list[Event]:
+def record_suite(task: Task, commit: str, result: SuiteResult, diff: str = "") -> list[Event]:
     """A suite that is not green goes back to the developer with no model call."""
-    ran = SuiteRan(task.id, commit, result)
+    dropped = Counter(dropped_tests(diff)) - Counter(task.may_drop)
+    ran = SuiteRan(task.id, commit, lacking(result, list(dropped.elements())))
     if result.status in (SuiteStatus.GREEN, SuiteStatus.INHERITED):
         return [ran]
     return [ran, *give_verdict(task, Gate.QA, commit, False, result.summary, result.findings or [result.summary])]
@@ -114,9 +126,13 @@ def request_merge(task: Task, commit: str | None = None) -> MergeRequested:
         raise Refusal("already_merged", f"{task.id} is in the trunk already.")
     if task.gate is not Gate.USER:
         raise Refusal("not_reviewed", f"{task.id} has not passed its reviews: it is {_state_of(task)}.")
-    if commit and not task.commit.startswith(commit):
-        raise Refusal("head_changed", f"{task.id} has a new commit since you saw it; look at it again.")
+    check_seen(task.id, task.commit, commit)
     return MergeRequested(task.id, task.commit)
+
+
+def check_seen(id: str, head: str, seen: str | None) -> None:
+    if seen and not head.startswith(seen):
+        raise Refusal("head_changed", f"{id} has a new commit since you saw it; look at it again.")
 
 
 def reject(task: Task, comment: str) -> list[Event]:

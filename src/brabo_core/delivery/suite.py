@@ -1,6 +1,7 @@
 """What a run of the project's tests proves. Green is exit 0 and evidence that a test passed."""
 
 import re
+from collections.abc import Sequence
 from enum import StrEnum
 
 from attrs import evolve
@@ -27,6 +28,7 @@ _PASSED = re.compile(
 )
 _GO_PACKAGE_PASSED = re.compile(r"^ok[ \t]+\S+[ \t]+(?:[\d.]+s|\(cached\))(?!.*no tests)", re.MULTILINE)
 _UNITTEST_SKIPPED = re.compile(r"^OK \(skipped=(\d+)", re.MULTILINE)
+_SKIPPED = re.compile(r"(?m)(?:^[#\u2139] skipped +|^OK \(skipped=|\b(?=\d+ (?:skipped|pending|ignored)\b))(\d+)")
 _FAILED = re.compile(
     r"^(?:=+ |[ \t]*Tests:? +)?[1-9]\d* failed\b|^ +[1-9]\d* failing$|^[#\u2139] fail +[1-9]|^FAILED \(|^FAIL\t",
     re.MULTILINE,
@@ -63,11 +65,17 @@ class SuiteResult:
     output: str = ""
     failed: int = 0
     """How many tests failed, as far as the report or the summary tells."""
+    dropped: tuple[str, ...] = ()
+    """The trunk's tests that the change deletes or switches off, unless the person has agreed to that."""
+
+    @property
+    def is_proof(self) -> bool:
+        return self.status is SuiteStatus.GREEN and not self.dropped
 
     @property
     def findings(self) -> tuple[str, ...]:
         cases = [f"{case.name}: {case.message}" for case in self.report.failures] if self.report else []
-        return tuple(cases or filter(None, [self.output]))
+        return self.dropped or tuple(cases or filter(None, [self.output]))
 
 
 NO_SUITE = SuiteResult(SuiteStatus.INHERITED, "The project has no test command.", no_report="no_report")
@@ -90,9 +98,10 @@ def judge_suite(run: CommandResult, report: Report | None, no_report: str = "") 
     elif not passed:
         status, summary = SuiteStatus.NO_TESTS, "The test command exited 0, but nothing shows that a test ran."
     else:
-        skipped = f", {report.skipped} skipped" if report and report.skipped else ""
+        skipped = report.skipped if report else _skipped_by_summary(output)
+        counts = f"{passed} passed, {skipped} skipped" if skipped else f"{passed} passed"
         source = "JUnit report" if report else "the runner's summary"
-        return SuiteResult(SuiteStatus.GREEN, f"{passed} passed{skipped} ({source}).", report, no_report)
+        return SuiteResult(SuiteStatus.GREEN, f"{counts} ({source}).", report, no_report)
     return SuiteResult(status, summary, report, no_report, keep_head_and_tail(output, _KEPT_OUTPUT_CHARACTERS), failed)
 
 
@@ -113,6 +122,14 @@ def beside_trunk(result: SuiteResult, trunk: SuiteResult, *, existing: bool) -> 
     return evolve(result, status=SuiteStatus.INHERITED, summary=summary)
 
 
+def lacking(result: SuiteResult, dropped: Sequence[str]) -> SuiteResult:
+    """What a green run is worth without some of the trunk's tests."""
+    if result.status is not SuiteStatus.GREEN or not dropped:
+        return result
+    summary = f"{result.summary} The change removes or skips tests that the trunk has."
+    return evolve(result, summary=summary, dropped=tuple(dropped))
+
+
 def setup_failed(run: CommandResult) -> SuiteResult:
     how = "did not finish in time" if run.exit_code is None else f"exited {run.exit_code}"
     output = keep_head_and_tail(run.output, _KEPT_OUTPUT_CHARACTERS)
@@ -131,3 +148,7 @@ def _passed_by_summary(output: str) -> int:
 
 def _failed_by_summary(output: str) -> int:
     return sum(int(count[:9]) for count in _COUNTS_OF_FAILED.findall(output)) + len(_GO_TEST_FAILED.findall(output))
+
+
+def _skipped_by_summary(output: str) -> int:
+    return sum(int(count[:9]) for count in _SKIPPED.findall(output))

@@ -8,7 +8,7 @@ from attrs import evolve
 from brabo_core.delivery import events
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import AppProbed, Assessed, TaskBlocked, TaskEvent, TestPlanned, Verdict
-from brabo_core.delivery.suite import SuiteResult, SuiteStatus
+from brabo_core.delivery.suite import SuiteResult
 from brabo_core.planning.backlog import Story
 from brabo_core.values import frozen
 
@@ -35,6 +35,8 @@ class Task:
     round: int = 0
     """1 at the claim, and one more each time that it goes back to the developer."""
     briefed: bool = False
+    decisions_told: int = 0
+    """How many decisions the project had when its developer was last briefed."""
     request: str = ""
     """What this round must mend."""
     reported: bool = False
@@ -45,6 +47,8 @@ class Task:
     gate: Gate | None = None
     suite: SuiteResult | None = None
     waived: bool = False
+    may_drop: tuple[str, ...] = ()
+    """The trunk's tests that the person has agreed to lose, which holds for later commits too."""
     probed: AppProbed | None = None
     test_plan: TestPlanned | None = None
     assessment: Assessed | None = None
@@ -84,7 +88,7 @@ class Task:
 
     @property
     def tests_accepted(self) -> bool:
-        return self.waived or bool(self.suite and self.suite.status is SuiteStatus.GREEN)
+        return self.waived or bool(self.suite and self.suite.is_proof)
 
     @property
     def unfinished(self) -> bool:
@@ -125,7 +129,7 @@ class Task:
             case events.GateParked():
                 return {"parked_on": event.question}
             case events.TaskBriefed():
-                return {"briefed": True}
+                return {"briefed": True, "decisions_told": event.decisions}
             case events.WorkReported():
                 return {"reported": True, "commit": event.commit, "summary": event.summary, "resumes": 0}
             case events.PullRequestOpened():
@@ -141,7 +145,7 @@ class Task:
             case events.VerdictPosted():
                 return {"unposted": self.unposted[1:], "posted": self.posted + 1}
             case events.SuiteWaived():
-                return {"waived": True}
+                return {"waived": True, "may_drop": (*self.may_drop, *(self.suite.dropped if self.suite else ()))}
             case AppProbed():
                 return {"probed": event}
             case TestPlanned():

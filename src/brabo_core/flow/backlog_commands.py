@@ -105,7 +105,7 @@ def _unlocking_question(state: ProjectState, story: Story, question: str) -> str
         answered = [id for id in state.questions.answers if story.id in state.questions.asked[id].affects]
         answered += [id for id in state.backlog.rules if id in state.asked_for]
         hint = (
-            f"Answered about it, or asked for since: {listed(answered)}."
+            f"These can be cited, a rule's id as well as a question's: {listed(answered)}."
             if answered
             else "None about it has been asked and answered."
         )
@@ -117,7 +117,10 @@ def _unlocking_question(state: ProjectState, story: Story, question: str) -> str
 
 def _refuse_if_running(state: ProjectState, story: Story) -> None:
     if running := [task.id for task in _tasks_of(state, story) if task.unfinished and task.round]:
-        how = "Tell the person, who can send its pull request back with the change, or ask again once it is merged."
+        how = (
+            "Record the change as a decision that affects it, which its developer and QA get in the next round, and "
+            "tell the person, who can send it back once it has a pull request. Ask again when it is merged."
+        )
         raise Refusal("story_has_running_task", f"{story.id} has {listed(running)} under way. {how}")
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+from attrs import evolve
+
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import SuiteOutdated, TaskCreated
 from brabo_core.delivery.execution import CommandsChosen
@@ -13,6 +15,7 @@ from brabo_core.planning.architecture import ProjectImage
 from brabo_core.planning.ids import checked_text
 from brabo_core.planning.plan import MAX_COMMAND_CHARACTERS
 from brabo_core.planning.questions import Question
+from brabo_core.policy.actions import ActionKind, ActionSettled
 from brabo_core.ports.broker import Network
 from brabo_core.values import frozen
 
@@ -43,7 +46,7 @@ def request_change(state: ProjectState, request: ChangeRequest) -> list[Event]:
         if setup is None:
             setup = known.setup if known else ""
         if (chosen := _chosen(setup, test, "the person")) != known:
-            events += [chosen, *_outdated(state)]
+            events += [chosen, *_outdated(state), *([] if image else _network_anew(state, chosen))]
         for question in state.questions.open(ASKER):
             events += state.questions.answer(question.id, test or _NO_SUITE, question.addressee)
     elif setup is not None:
@@ -72,9 +75,7 @@ def prepare(state: ProjectState, found: Stack) -> list[Event]:
             return [state.questions.declare(Question("", title, ASKER, state.session.author))]
         events.append(commands)
     if not state.architecture.image:
-        network = Network.EGRESS if commands.setup else Network.NONE
-        why = f"Setup installs the dependencies: {commands.setup}" if commands.setup else "Nothing is installed."
-        events.append(ProjectImage(1, found.image, network, why))
+        events.append(ProjectImage(1, found.image, *_network_for(commands)))
     return events
 
 
@@ -86,6 +87,27 @@ def title_of(change: str) -> str:
     if clauses := re.match(r"(.{20,})[.,;:] ", line[: _TITLE_CHARACTERS + 2]):
         return clauses[1]
     return (line[:_TITLE_CHARACTERS].rpartition(" ")[0] or line[: _TITLE_CHARACTERS - 1]) + "…"
+
+
+def _network_for(commands: CommandsChosen) -> tuple[Network, str]:
+    if commands.setup:
+        return Network.EGRESS, f"Setup installs the dependencies: {commands.setup}"
+    return Network.NONE, "Nothing is installed."
+
+
+def _network_anew(state: ProjectState, chosen: CommandsChosen) -> list[Event]:
+    """Until the sandbox has started, whether it needs the network follows the setup command."""
+    image, known = state.architecture.image, state.execution.commands
+    if state.site.sandbox or not (image and known and (image.network, image.rationale) == _network_for(known)):
+        return []
+    if chosen.setup == known.setup:
+        return []
+    asking = (id for id, action in state.actions.open.items() if action.effect.kind is ActionKind.NETWORK)
+    network, why = _network_for(chosen)
+    return [
+        *(ActionSettled(id, "failed", "The commands changed.") for id in asking),
+        evolve(image, version=image.version + 1, network=network, rationale=why),
+    ]
 
 
 def _outdated(state: ProjectState) -> list[Event]:

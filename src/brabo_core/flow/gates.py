@@ -9,7 +9,7 @@ from brabo_core.delivery.probe import Probe
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.flow.state import ProjectState
 from brabo_core.flow.threads import qa_thread, specialist_thread, strategy_thread
-from brabo_core.planning.decisions import decision_line
+from brabo_core.planning.decisions import decision_line, in_force
 from brabo_core.planning.routes import routes_in
 
 _CORS = re.compile(r"\bCORS|(?i:cross-origin)")
@@ -67,7 +67,7 @@ def probe_for(task: Task, state: ProjectState) -> Probe | None:
     if not (run and run.app and touches_routes(task, state)):
         return None
     said = [f"{rule.title} {rule.description}" for rule in state.backlog.rules.values()]
-    said += map(decision_line, state.questions.decisions)
+    said += map(decision_line, in_force(state.questions.decisions))
     probe = Probe(run.app.command, run.app.port, run.published_port, judges_cors=not any(map(_CORS.search, said)))
     return evolve(probe, route=next(iter(routes_of(task, state)), probe.route))
 

@@ -1,21 +1,27 @@
-"""A task's merge as an action, and what the log learns from the git host of one that it did not see."""
+"""A merge as an action, and what the log learns from the git host of one that it did not see."""
 
 from brabo_core.delivery import reviews
 from brabo_core.delivery.events import MergeAbandoned, TaskMerged
 from brabo_core.delivery.tasks import Task
 from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
+from brabo_core.planning.proposals import Proposal
 from brabo_core.policy.actions import ActionKind, ActionSettled, Effect
 from brabo_core.ports.git import PullRequest, PullRequestState
 
 
-def merge_key(task: Task) -> str:
-    return f"{task.id} merge"
+def merge_key(work: Task | Proposal) -> str:
+    return f"{work.id} merge"
 
 
-def merge_effect(task: Task) -> Effect:
-    summary = f"Merge {task.commit[:10]} of pull request #{task.pull_request}"
-    return Effect(ActionKind.GIT_MERGE, task.branch, summary, task=task.id)
+def merge_effect(work: Task | Proposal) -> Effect:
+    summary = f"Merge {work.commit[:10]} of pull request #{work.pull_request}"
+    return Effect(ActionKind.GIT_MERGE, work.branch, summary, task=work.id if isinstance(work, Task) else "")
+
+
+def settle_crashed(state: ProjectState, work: Task | Proposal, *, merged: bool) -> list[Event]:
+    action = state.actions.by_key(merge_key(work))
+    return [ActionSettled(action.id, "executed" if merged else "failed", "Checked after a crash.")] if action else []
 
 
 def after_a_crash(state: ProjectState, task: Task, real: PullRequest | None) -> list[Event]:
@@ -23,10 +29,7 @@ def after_a_crash(state: ProjectState, task: Task, real: PullRequest | None) -> 
     outcome: Event = MergeAbandoned(task.id, "A crash came before it.")
     if real and real.state is PullRequestState.MERGED:
         outcome = TaskMerged(task.id, real.merge_commit)
-    if not (action := state.actions.by_key(merge_key(task))):
-        return [outcome]
-    merged = isinstance(outcome, TaskMerged)
-    return [ActionSettled(action.id, "executed" if merged else "failed", "Checked after a crash."), outcome]
+    return [*settle_crashed(state, task, merged=isinstance(outcome, TaskMerged)), outcome]
 
 
 def ended_on_host(state: ProjectState, task: Task, real: PullRequest) -> list[Event]:

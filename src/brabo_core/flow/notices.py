@@ -7,6 +7,7 @@ from brabo_core.delivery.events import LeadTold
 from brabo_core.delivery.execution import BlockedTask, ExecutionStalled
 from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
+from brabo_core.planning.ids import listed
 from brabo_core.planning.proposals import CorrectionDelivered
 from brabo_core.text import shorten
 from brabo_core.turn.mailbox import MAX_QUEUED
@@ -44,7 +45,10 @@ def next_notice(state: ProjectState, *, can_claim: bool) -> Notice | None:
     if stall:
         lines += [f"The execution has stalled, with {stall.unfinished} of its tasks left. It is held up by:"]
         lines += [f"- {task.id} {task.title}, blocked: {task.reason}" for task in stall.blocked]
-        lines += [*(f"- {developer}, stopped" for developer in stall.tripped), _ON_A_STALL]
+        lines += [f"- {developer}, stopped" for developer in stall.tripped]
+        unmerged = [id for id, task in state.under_way.items() if task.awaits_merge]
+        lines += [f"Also, {listed(unmerged)} awaits the person's merge, which may free others."] if unmerged else []
+        lines.append(_ON_A_STALL)
     return _notice(state, _LEAD, lines, [*(LeadTold(task.id) for task, _ in reported), *([stall] if stall else [])])
 
 

@@ -26,9 +26,15 @@ def decision_line(decision: Decision, limit: int = _TASK_ITEM_CHARACTERS) -> str
     return f"{said} ({'; '.join(filter(None, marks))})" if any(marks) else said
 
 
+def in_force(decisions: Sequence[Decision]) -> list[Decision]:
+    """Without the answers that the person has replaced."""
+    latest = {each.question: each for each in decisions}
+    return [each for each in decisions if not each.question or latest[each.question] is each]
+
+
 def turn_note(questions: Questions, *, with_decisions: bool = True) -> str:
     """The open questions, then the latest decisions, in whole lines. Empty when there is nothing to say."""
-    open, decisions = questions.open(), questions.decisions[::-1] if with_decisions else []
+    open, decisions = questions.open(), in_force(questions.decisions)[::-1] if with_decisions else []
     room = NOTE_CHARACTERS - _ROOM_FOR_TOTALS
     asked = _fitting([question_line(each) for each in open[:MAX_SHOWN]], room)
     room -= sum(len(line) + 1 for line in asked)
@@ -46,6 +52,7 @@ def turn_note(questions: Questions, *, with_decisions: bool = True) -> str:
 def decisions_for(decisions: Sequence[Decision], ids: Collection[str], module: str) -> tuple[list[str], list[str]]:
     """A task's own decisions, then the project's others: ten in all, the latest first."""
     cites_module = re.compile(rf"(?:modules/|\bdev-){re.escape(module)}(?![\w-])")
+    decisions = in_force(decisions)
     own: list[Decision] = []
     others: list[Decision] = []
     for each in reversed(decisions):

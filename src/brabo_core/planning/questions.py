@@ -74,7 +74,7 @@ class Questions:
                 self.answers[event.question] = event.answer
                 if stamp.actor != AUTOPILOT:
                     self.rounds.pop(self.asked[event.question].asker, None)
-                if stamp.actor != self.asked[event.question].asker:
+                if stamp.actor != self.asked[event.question].asker and event.question not in self.undelivered:
                     self.undelivered.append(event.question)
             case AnswersDelivered():
                 self.rounds[stamp.actor] = self.rounds.get(stamp.actor, 0) + 1
@@ -91,7 +91,8 @@ class Questions:
     def find_open(self, id: str) -> Question:
         question = find(self.asked, id, "question")
         if question.id in self.answers:
-            raise Refusal("already_answered", f"{question.id} has its answer: {self.answers[question.id]}")
+            how = f"The person can change it with `brabo answer {question.id} TEXT --replace`."
+            raise Refusal("already_answered", f"{question.id} has its answer: {self.answers[question.id]}\n{how}")
         return question
 
     def find_answered(self, id: str) -> Question:
@@ -114,9 +115,9 @@ class Questions:
             draft.affects,
         )
 
-    def answer(self, id: str, text: str | None, by: str) -> list[Event]:
+    def answer(self, id: str, text: str | None, by: str, *, replace: bool = False) -> list[Event]:
         """None accepts the suggestion."""
-        question = self.find_open(id)
+        question = self.find_answered(id) if replace else self.find_open(id)
         if by not in (question.addressee, AUTOPILOT):
             raise Refusal("not_the_sessions_author", f"Only {question.addressee}, who gave the brief, can answer it.")
         if text is None and not question.suggestion:
@@ -124,7 +125,7 @@ class Questions:
         answer = question.suggestion if text is None else checked_text(text, "answer")
         return [
             Decision(
-                question.title,
+                f"{question.title} (This replaces the earlier answer.)" if replace else question.title,
                 answer,
                 question.options,
                 f"It bears on {listed(list(question.affects))}." if question.affects else "",

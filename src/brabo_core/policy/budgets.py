@@ -68,6 +68,13 @@ def worst_case(price: Price | None, input_tokens: int, output_tokens: int) -> in
     return price.worst_case(input_tokens, output_tokens)
 
 
+def next_cap(cap: Cap, spent: int, worst: int, *, priced: bool) -> tuple[int, str]:
+    """What to ask for when a call does not fit, and why: twice as much, and room for two such calls at least."""
+    limit, used, cost = (format_cap(each, priced=priced) for each in (cap.micros, spent, worst))
+    why = f"The {cap.scope} budget is {limit}; {used} is spent, and the next call could take {cost}."
+    return max(2 * cap.micros, spent + 2 * worst), why
+
+
 def format_cap(micros: int, *, priced: bool) -> str:
     return format_usd(micros) if priced else _in_tokens(micros * TOKENS_PER_MICRO)
 

@@ -6,7 +6,7 @@ import anyio
 import pytest
 from support.delivery import commit, existing, rounds, task_command, unit_test, waiting, write
 from support.hosts.gitea import gitea  # noqa: F401
-from support.team import TESTS, git, passing_test, rejection, work
+from support.team import TESTS, git, needs_sandbox, passing_test, rejection, work
 
 from brabo_app import Refusal
 
@@ -145,3 +145,11 @@ async def test_on_a_git_host_a_push_asks_and_a_pull_request_closed_there_drops_i
 
     hosted.call("PATCH", "/pulls/1", {"state": "closed"})
     assert [task.status for task in (await team.project.run()).tasks] == ["cancelled"]
+
+
+async def test_the_network_is_no_longer_asked_for_once_the_setup_that_needed_it_is_gone(team):
+    needs_sandbox()
+    existing(team, GREEN)
+    (asked,) = (await team.project.task("Count things")).inbox
+    assert asked.action == "Network" and "pytest" in asked.detail
+    assert waiting(await team.project.task("Count things", test=TESTS, setup="")) == [("merge", "T1")]

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support.delivery import SECRET, false_alarm, provider_errors, rounds, shell, waiting, write
+from support.delivery import SECRET, false_alarm, provider_errors, rounds, shell, unit_test, waiting, write
 from support.semgrep import semgrep_program
 from support.team import git, needs_sandbox, passing_test, rejection, rule, story, work
 
@@ -240,3 +240,50 @@ async def test_a_modules_tasks_share_their_instructions_and_qa_is_spared_a_lock_
         assert team.told(f"{role} T1", "system") == team.told(f"{role} T2", "system")
     (told,) = team.told("qa T1")
     assert "a/uv.lock" in told and "pinned" not in told and "+import unittest" in told
+
+
+async def test_only_the_person_lets_a_test_of_the_trunk_go_and_is_asked_once(team):
+    team.tasks = {"T1": "core", "T2": "core"}
+    instead = write("test_t2.py", unit_test().replace("test_it", "test_another"))
+    skip = shell("sed -i 's/^    def/    @unittest.skip(0)\\n&/' test_t1.py")
+    team.says["dev T2"] = [*work(instead, skip), *work(shell("rm test_t1.py")), *work(write("more.py", ""))]
+    team.says["qa T2"] = [rejection()]
+    (asked,) = (await team.finish()).inbox
+    assert asked.action == "Waiver" and "1 skipped" in asked.detail and "adds @unittest.skip" in asked.detail
+    assert not team.requests("qa T2"), "no model can approve it"
+
+    await team.project.deny(asked.id, "It guards the totals.")
+    status = await team.run()
+    assert "Put the trunk's tests back" in team.told("dev T2")[-1] and "guards the totals" in team.told("dev T2")[-1]
+    assert "test_t1.py: removes test_it" in status.inbox[0].detail and status.tasks[1].corrections == 0
+
+    await team.project.approve(status.inbox[0].id)
+    assert waiting(await team.run()) == [("merge", "T2")] and len(team.requests("qa T2")) == 2
+
+
+async def test_qa_cannot_cite_a_test_that_does_not_exist_and_the_person_sees_its_evidence(team):
+    def citing(evidence):
+        coverage = [{"rule_id": "R1", "evidence": evidence}]
+        return Say(call("emit_qa_verdict", verdict="approved", summary="Fine.", coverage=coverage))
+
+    team.says["qa T1"] = [citing("n/a"), citing("test_t1.py::test_imagined"), citing("test_t1.Test.test_it")]
+    (item,) = (await team.run()).inbox
+    empty, invented = team.told("qa T1", "tool")
+    assert "coverage lacks R1" in empty and "No file here has test_imagined." in invented
+    assert item.kind == "merge" and "R1: test_t1.Test.test_it" in item.detail
+
+
+async def test_a_secret_in_a_database_or_a_verdict_and_a_claim_of_green_are_never_published(team):
+    database = f"import sqlite3; sqlite3.connect('dev.db').execute('create table t as select \\\"{SECRET}\\\" k')"
+    team.says["dev T1"] = [
+        *work(passing_test("T1"), shell(f'python3 -c "{database}"')),
+        *work(shell("rm dev.db"), summary="Counts. All 40 tests pass."),
+    ]
+    team.says["qa T1"] = [rejection(f"Do not use {SECRET}.")]
+    assert (await team.finish()).tasks[0].status == "done"
+
+    assert any("dev.db:" in told and "AWS Access Key" in told for told in team.told("dev T1", "tool"))
+    history = git(team.places.repository.bare, "log", "--stat", "--all", "--format=%B")
+    assert "Counts." in history and "40 tests" not in history and "dev.db" not in history
+    comments = "".join(each.text for each in await team.host.comments(1))
+    assert "(A line is withheld: AWS Access Key.)" in comments and SECRET not in comments

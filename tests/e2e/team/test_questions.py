@@ -176,3 +176,23 @@ async def test_a_tasks_decisions_reach_its_developer_and_qa_first_then_the_other
 async def test_with_no_decision_there_is_no_section_for_them(team):
     await team.run()
     assert "ecisions" not in team.told("dev T1")[0]
+
+
+async def test_a_replaced_answer_reaches_its_asker_and_a_developer_who_was_briefed_on_the_old_one(team):
+    asking = call("declare_open_question", question="Which separator?", suggestion="Comma")
+    team.says["creative"] = [Say(rule("Things are counted"), asking)]
+    await team.run()
+    assert "Comma" in team.told("dev T1")[0]
+    assert "brabo answer Q1 TEXT --replace" in team.cli("answer", "Q1", "Semicolon").stderr
+
+    assert team.cli("answer", "Q1", "Semicolon", "--replace").returncode == 0
+    await team.project.reject("T1", "It does not follow my answer.")
+    await team.run()
+    assert any("Answer: Semicolon" in told for told in team.told("creative"))
+    correction, review = team.told("dev T1")[-1], team.told("qa T1")[0]
+    assert "replaces the earlier answer.) → Semicolon" in correction and correction.count("follow my answer") == 1
+    assert "Semicolon" in review and "Comma" not in review
+
+    await team.project.reject("T1", "Once more.")
+    await team.run()
+    assert "Semicolon" not in team.told("dev T1")[-1], "each decision is told once"
