@@ -67,7 +67,12 @@ class Sandboxing(ProjectBase):
 
     async def check_command(self, command: str, *, agent: str = "") -> Judgement:
         """What the policy would say of a command, and why. Nothing is run."""
-        return self._policy(await self._open(must_exist=False)).judge(Effect(ActionKind.TERMINAL, command), agent)
+        policy = self._policy(log := await self._open(must_exist=False))
+        if policy.permissions.agents:
+            from brabo_app.work.preflight import check_agents_with_rules
+
+            check_agents_with_rules(self._team(log))
+        return policy.judge(Effect(ActionKind.TERMINAL, command), agent)
 
     async def always_allow(self, id: str, *, by: By = PERSON) -> list[str]:
         """Approve an action, and add the patterns that allow exactly it to permissions.json. Ceilings are refused."""

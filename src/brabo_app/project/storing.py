@@ -30,5 +30,5 @@ class Storing(ProjectBase):
         """Found without folding the log, which may be the very thing that is broken."""
         await self._find_generation()
         if not await self._wiring.store.head(stream_of(project_id(self.folder, 1))):
-            raise self._no_project()
+            raise self._no_project(await self._project_above())
         return [project_id(self.folder, generation) for generation in range(1, self._generation + 1)]

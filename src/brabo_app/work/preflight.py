@@ -25,7 +25,7 @@ async def preflight(team: Team, registry: Registry) -> None:
         if own.is_relative_to(folder) or folder.is_relative_to(own):
             message = f"{folder} overlaps {own}, where Brabo keeps its own files; choose another --dir or BRABO_HOME."
             raise Refusal("folder_not_usable", message)
-    _check_agents_with_rules(team)
+    check_agents_with_rules(team)
     for name in (*settings.scanners, *settings.commit_scanners):
         team.scanner(name)
     team.embedder()
@@ -75,7 +75,7 @@ def check_index(settings: Settings, registry: Registry) -> None:
     registry.plugins.factory("index", scheme)
 
 
-def _check_agents_with_rules(team: Team) -> None:
+def check_agents_with_rules(team: Team) -> None:
     known = [*team.roles, *(team.state.session.active if team.state.session else ())]
     for key in team.effects.policy().permissions.agents:
         if not could_pick(key, known):

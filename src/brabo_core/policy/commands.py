@@ -1,12 +1,17 @@
 """What a shell command may really run, behind its wrappers."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from attrs import evolve
 
 from brabo_core.ports.shell import Segment, ShellParser
 from brabo_core.values import frozen
 
 _MAX_NESTING = 4
+_MAX_MOVES = 8
 _MAX_WRAPPED_WORDS = 64
 _MAX_SUBCOMMAND_WORDS = 16
 _WRAPPERS = frozenset({
@@ -30,7 +35,23 @@ class Reading:
     understood: bool
 
 
-def read_command(script: str, parse: ShellParser, depth: int = 0) -> Reading:
+def read_command(script: str, parse: ShellParser) -> Reading:
+    """A redirection may also be in any folder that a `cd` leads to, whether or not the earlier ones took effect."""
+    reading = _read(script, parse, 0)
+    commands = (words for words, _ in groupby(map(tuple, reading.possible)))  # each is there as written and by name
+    moves = [words[-1] for words in commands if words[0] in ("cd", "pushd") and len(words) > 1]
+    if not (moves and reading.files):
+        return reading
+    if len(moves) > _MAX_MOVES:
+        return evolve(reading, understood=False)
+    folders = {"."}
+    for move in moves:
+        folders |= {posixpath.normpath(posixpath.join(folder, move)) for folder in folders}
+    files = dict.fromkeys(posixpath.join(folder, file) for folder in sorted(folders) for file in reading.files)
+    return evolve(reading, files=tuple(files))
+
+
+def _read(script: str, parse: ShellParser, depth: int) -> Reading:
     parsed = parse(script)
     possible = [words for segment in parsed.segments for words in _unwrapped(segment.words)]
     files = [file for segment in parsed.segments for file in segment.files]
@@ -40,7 +61,7 @@ def read_command(script: str, parse: ShellParser, depth: int = 0) -> Reading:
     for inner in dict.fromkeys(filter(None, map(_inner_script, possible))):
         if depth >= _MAX_NESTING:
             return Reading(parsed.segments, tuple(possible), tuple(files), understood=False)
-        nested = read_command(inner, parse, depth + 1)
+        nested = _read(inner, parse, depth + 1)
         possible, files = [*possible, *nested.possible], [*files, *nested.files]
         understood = understood and nested.understood
     return Reading(parsed.segments, tuple(possible), tuple(files), understood)

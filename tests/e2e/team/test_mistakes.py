@@ -60,6 +60,8 @@ async def test_a_rule_for_no_agent_starts_no_run(team):
     team.permit(agents={"develper": {"deny": ["Terminal(rm)"]}})
     with pytest.raises(Refusal, match=r"permissions\.json cannot be used: .*did you mean developer"):
         await team.run()
+    with pytest.raises(Refusal, match="did you mean developer"):
+        await team.project.check_command("rm x")
     assert not team.server.requests
 
 

@@ -113,6 +113,22 @@ def test_with_no_sandbox_every_part_must_be_allowed(command, expected):
     assert verdict(command, sandboxed=False, allow=allowed) == expected
 
 
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("cd docs/api && echo a > x", "deny"),
+        ("cd docs; cd api; echo a > x", "deny"),
+        ("(cd src; ls); cd docs && sh -c 'echo a > api/x'", "deny"),
+        ("cd src && echo a > ../docs/api/x", "deny"),
+        ("cd src && echo a > x", "allow"),
+        ("cd docs/api && cat x 2>&1", "allow"),
+        ("".join(f"cd d{n}; " for n in range(9)) + "echo a > x", "ask"),
+    ],
+)
+def test_a_redirection_is_followed_past_a_cd(command, expected):
+    assert verdict(command, deny=["WriteFile(docs/api)"]) == expected
+
+
 @pytest.mark.parametrize("folder", ["secrets/*", "./secrets/*", "secrets/"])
 def test_a_redirection_counts_as_a_write(folder):
     assert verdict("echo x > ./secrets/key", deny=[f"WriteFile({folder})"]) == "deny"
