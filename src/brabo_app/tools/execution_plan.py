@@ -4,6 +4,7 @@ from brabo_app.roles import render
 from brabo_app.tools.tool import Context, Tool, ToolOutput
 from brabo_app.work.seat import Seat
 from brabo_app.work.team import Team
+from brabo_core.agents import developer_of
 from brabo_core.events import Event
 from brabo_core.flow import backlog_commands, handoffs
 from brabo_core.flow.commands import activate_plan
@@ -33,7 +34,7 @@ async def propose_execution_plan(
         rationale: For the person. Cite tasks by title.
     """
     seat, team, key = at.value, at.value.team, f"{at.value.thread} {at.call_id}"
-    agents = {QA, QA_STRATEGY, QA_SPECIALIST, *(f"dev-{each.module}" for each in tasks)}
+    agents = {QA, QA_STRATEGY, QA_SPECIALIST, *(developer_of(each.module) for each in tasks)}
     models = [team.models.model(team.settings.model_of(agent)) for agent in agents]
     for model in models:
         await model.describe()

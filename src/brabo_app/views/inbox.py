@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from enum import StrEnum
 
+from brabo_core.agents import developer_of
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Code
@@ -91,7 +92,7 @@ def _failures(state: ProjectState) -> Iterator[Waiting]:
 def _stops(state: ProjectState) -> Iterator[Waiting]:
     for module, why in state.execution.tripped.items():
         if any(task.module == module and task.unfinished for task in state.tasks.values()):
-            name = f"dev-{module}"
+            name = developer_of(module)
             yield Waiting(WaitingKind.STOPPED, name, f"{name} is stopped: {why}.", commands=(f"rearm {name}",))
     if is_done(state):
         return

@@ -19,12 +19,12 @@ from brabo_app.work.machine import Machine
 from brabo_app.work.places import Places
 from brabo_app.work.reservations import Reservations
 from brabo_app.work.sandbox import Sandbox
+from brabo_core.agents import role_name
 from brabo_core.delivery.findings import unwaived
 from brabo_core.delivery.tasks import Task
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
-from brabo_core.models.reasoning import is_module_developer
 from brabo_core.policy.judge import Policy
 from brabo_core.ports.files import Files
 from brabo_core.ports.git import GitHost
@@ -166,10 +166,6 @@ class Team:
         """By fingerprint, and without what the person has waived."""
         findings = [finding for name in scanners for finding in await self.scanner(name).scan(lines)]
         return unwaived(findings, lines, self.state.execution.waived)
-
-
-def role_name(agent: str) -> str:
-    return "developer" if is_module_developer(agent) else agent
 
 
 def model_pool(adapters: "Adapters", settings: Settings) -> ModelPool:

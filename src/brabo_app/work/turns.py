@@ -12,7 +12,8 @@ from brabo_app.roles.role import Role
 from brabo_app.tools import workspace
 from brabo_app.work.budget import TeamBudget
 from brabo_app.work.seat import Seat
-from brabo_app.work.team import Team, role_name
+from brabo_app.work.team import Team
+from brabo_core.agents import role_name
 from brabo_core.delivery.tasks import Task
 from brabo_core.flow.openings import Prompt, opening, sole_reader
 from brabo_core.models.menus import RouterMode, menu_floor

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from attrs import evolve
 
+from brabo_core.agents import developer_of
 from brabo_core.delivery.events import TaskBlocked, TaskReturned
 from brabo_core.delivery.execution import DeveloperRearmed, Execution
 from brabo_core.delivery.tasks import Task
@@ -48,9 +49,9 @@ def resume(task: Task) -> TaskReturned:
 
 def rearm(execution: Execution, tasks: Mapping[str, Task], developer: str = "") -> list[Event]:
     """One developer, or all that are stopped. A task that only lacked credit goes on with it."""
-    wanted = [module for module in execution.tripped if developer in ("", module, f"dev-{module}")]
+    wanted = [module for module in execution.tripped if developer in ("", module, developer_of(module))]
     if not wanted:
-        stopped = listed([f"dev-{module}" for module in execution.tripped]) or "none"
+        stopped = listed([developer_of(module) for module in execution.tripped]) or "none"
         raise Refusal("not_tripped", f"Only a developer that is stopped can be rearmed. Stopped: {stopped}.")
     unpaid = (task for task in tasks.values() if task.blocked and task.blocked.code == Code.INSUFFICIENT_CREDIT)
     return [

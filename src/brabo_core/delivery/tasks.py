@@ -5,6 +5,7 @@ from typing import Any
 
 from attrs import evolve
 
+from brabo_core.agents import developer_of
 from brabo_core.delivery import events
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import AppProbed, Assessed, TaskBlocked, TaskEvent, TestPlanned, Verdict
@@ -96,7 +97,7 @@ class Task:
 
     @property
     def developer(self) -> str:
-        return f"dev-{self.module}"
+        return developer_of(self.module)
 
     @property
     def author(self) -> str:

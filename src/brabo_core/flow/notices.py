@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from brabo_core.agents import developer_of
 from brabo_core.delivery.blocks import REPORTED
 from brabo_core.delivery.events import LeadTold
 from brabo_core.delivery.execution import BlockedTask, ExecutionStalled
@@ -66,7 +67,7 @@ def _stall(state: ProjectState) -> ExecutionStalled | None:
     if not (at_rest and (blocked or tripped)):
         return None
     left = sum(task.unfinished for task in state.tasks.values())
-    stall = ExecutionStalled(tuple(blocked[:MAX_BLOCKED_LISTED]), tuple(f"dev-{name}" for name in tripped), left)
+    stall = ExecutionStalled(tuple(blocked[:MAX_BLOCKED_LISTED]), tuple(developer_of(name) for name in tripped), left)
     return stall if left and stall.causes != state.execution.stalled_on else None
 
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import ClassVar
 
+from brabo_core.agents import is_module_developer
 from brabo_core.events import Event
-from brabo_core.models.reasoning import is_module_developer
 from brabo_core.values import frozen
 
 _DEVELOPER_FLOOR = ("report_done", "report_blocked")

@@ -1,5 +1,6 @@
 """How much a model may reason: the one function that decides it."""
 
+from brabo_core.agents import is_module_developer
 from brabo_core.values import frozen
 
 DEFAULT_OUTPUT_TOKENS = 4096
@@ -37,7 +38,3 @@ def decide_reasoning(
     if curated_budget is not None:
         return Reasoning(visible_tokens + curated_budget, budget=curated_budget)
     return Reasoning(visible_tokens + HEADROOM_TOKENS)
-
-
-def is_module_developer(agent: str) -> bool:
-    return agent.startswith("dev-") and agent != "dev-lead"

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from attrs import field
 
+from brabo_core.agents import area_of
 from brabo_core.models.cost import MILLION, Price, format_usd
-from brabo_core.models.reasoning import is_module_developer
 from brabo_core.values import frozen
 
 DEFAULT_TASK_BUDGET = 500_000
@@ -48,12 +48,6 @@ class Spender:
     def scopes(self) -> tuple[str, ...]:
         task = (self.task_scope,) if self.task else ()
         return ("project", f"session {self.session}", f"area {self.area}", *task)
-
-
-def area_of(agent: str) -> str:
-    if is_module_developer(agent):
-        return "dev"
-    return "qa" if agent.startswith("qa-") else "planning"
 
 
 @frozen

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 
-from brabo_core.models.reasoning import is_module_developer
-from brabo_core.policy.budgets import AREAS, area_of
+from brabo_core.agents import area_of, is_module_developer
+from brabo_core.policy.budgets import AREAS
 
 _SYSTEM = "system"
 

@@ -74,7 +74,7 @@ async def test_a_ready_story_changes_only_by_an_answered_question_and_never_unde
     assert (await refusal(team.project.archive_story("S1", "No."))).code == "story_not_draft"
     assert (await refusal(team.project.edit_story("S1", title="New", question="Q1"))).code == "question_not_answered"
     await team.project.answer("Q1", "Yes.")
-    assert "asked for since: Q1" in (await refusal(team.project.edit_story("S1", title="New"))).message
+    assert "a question's: Q1" in (await refusal(team.project.edit_story("S1", title="New"))).message
 
     assert await team.tools_say(
         "po", call("complete_story", story_id="S1", requirements=["It sums"], question_id="Q1")

@@ -120,6 +120,8 @@ async def test_secops_sends_back_what_its_scanners_find(team):
         async def scan(self, lines):
             from brabo_core.ports.scanner import Finding
 
+            if not any(line.path == "test_t1.py" for line in lines):
+                return []
             self.calls += 1
             if self.calls == 2:
                 raise InfraError("scanner_down", "The scanner could not run.")
