@@ -44,6 +44,10 @@ class Wiring:
 
         return team_roles(self.templates, self._added_roles)
 
+    @property
+    def conversing(self) -> list[str]:
+        return [name for name, role in self.roles.items() if not role.must_finish_with]
+
     @cached_property
     def templates(self) -> "Templates":
         from brabo_app.roles.templates import Templates

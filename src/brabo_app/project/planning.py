@@ -48,7 +48,7 @@ class Planning(ProjectBase):
 
     async def hand_off(self, agent: str, *, by: By = PERSON) -> None:
         """Bring in `staff`, `ux-designer`, `infra`, or a role that the host added."""
-        conversing = [name for name, role in self._wiring.roles.items() if not role.must_finish_with]
+        conversing = self._wiring.conversing
         await self._decide(lambda state: [handoffs.hand_off(state, agent, conversing)], developer(by))
 
     async def consult(self, agent: str, text: str, *, session: str | None = None, by: By = PERSON) -> "ChatReply":

@@ -70,7 +70,7 @@ class Watching(ProjectBase):
         if not (begun or (session == log.state.session_id and agent in self._wiring.roles)):
             named = f"{shorten(agent, 40)!r} in {shorten(session, 40)!r}"
             raise Refusal("unknown_conversation", f"There is no conversation with {named}.")
-        conversing = [name for name, role in self._wiring.roles.items() if not role.must_finish_with]
+        conversing = self._wiring.conversing
         return await conversation(log, agent, session, before, limit, reasoning=_sees_reasoning(by), roles=conversing)
 
     async def attachment(self, position: int, index: int) -> Attachment:

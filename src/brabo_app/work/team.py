@@ -122,7 +122,7 @@ class Team:
 
     @property
     def conversing(self) -> list[str]:
-        return [name for name, role in self.roles.items() if not role.must_finish_with]
+        return self._wiring.conversing
 
     def role(self, agent: str) -> "Role":
         if (name := role_name(agent)) not in self.roles:

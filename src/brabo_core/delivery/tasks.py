@@ -22,6 +22,9 @@ class TaskStatus(StrEnum):
     CANCELLED = "cancelled"
 
 
+_ENDED = (TaskStatus.DONE, TaskStatus.CANCELLED)
+
+
 @frozen
 class Task:
     id: str
@@ -93,7 +96,7 @@ class Task:
 
     @property
     def unfinished(self) -> bool:
-        return self.status not in (TaskStatus.DONE, TaskStatus.CANCELLED)
+        return self.status not in _ENDED
 
     @property
     def developer(self) -> str:
