@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -5,6 +6,10 @@ import pytest
 
 # A shell's background job ignores Ctrl-C, and so would every process that a test starts and interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # a full collection over every test module would outlast the short timeouts that some tests set
 
 
 @pytest.fixture

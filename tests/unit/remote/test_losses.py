@@ -50,7 +50,7 @@ async def runner_process(host, sandbox):
 
 @pytest.mark.parametrize("loss", ["cut", "freeze"])
 async def test_a_command_that_loses_its_connection_is_ended_and_not_sent_again(tmp_path, loss):
-    host = Host(tmp_path, ping_seconds=0.3)
+    host = Host(tmp_path, ping_seconds=1)
     shell, command = shell_on(host)
     async with host.listening(), Network(host.port).relaying() as network, host.joined(url=network.url) as link:
         with shell.lifeline() as alive:
@@ -62,17 +62,17 @@ async def test_a_command_that_loses_its_connection_is_ended_and_not_sent_again(t
 
 
 async def test_pings_keep_a_quiet_connection_and_a_long_command(tmp_path):
-    host = Host(tmp_path, ping_seconds=0.3)
+    host = Host(tmp_path, ping_seconds=1)
     _, command = shell_on(host)
     async with host.listening(), host.joined() as link:
-        assert (await link.runner.run(command("sleep 1.2"))).exit_code == 0
+        assert (await link.runner.run(command("sleep 4"))).exit_code == 0
         assert host.events == ["join"]
 
 
 @pytest.mark.rule("RN-419")
 async def test_a_dead_runner_does_not_keep_its_successor_out(tmp_path, monkeypatch):
     monkeypatch.setattr("brabo_adapters.remote.channel.MISSED_PINGS", 1000)
-    host = Host(tmp_path, ping_seconds=0.3)
+    host = Host(tmp_path, ping_seconds=1)
     async with host.listening(), Network(host.port).relaying() as network, host.joined(url=network.url) as link:
         network.freeze()
         async with background(lambda: host.serve(terminal=True)):
