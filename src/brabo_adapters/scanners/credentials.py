@@ -60,6 +60,7 @@ _FORMATS = (
     *((detector.secret_type, pattern) for detector in _DETECTORS for pattern in detector.denylist),
 )
 _LONG_TOKEN = re.compile(r"[\w+/-]{20}")
+_BASE64 = re.compile(r"(?=.{0,23}[G-Z])[\w+/-]{24}")
 
 _KEY_HEADER = re.compile(
     "|".join([*(pattern.pattern for pattern in PrivateKeyDetector().denylist), "BEGIN ENCRYPTED PRIVATE KEY"])
@@ -124,8 +125,8 @@ def _vendor_format(text: str) -> str | None:
     if _LONG_TOKEN.search(text):  # every format has one, and few lines do
         for kind, pattern in _FORMATS:
             for match in pattern.finditer(text):
-                # Inside a longer run, such as an embedded binary, it is a coincidence.
-                inside = text[: match.start()][-1:].isalnum() and text[match.end() :][:1].isalnum()
+                # Inside base64 it is a coincidence. A database's neighbouring columns touch it too, but are short.
+                inside = _BASE64.match(text[: match.start()][::-1]) and _BASE64.match(text, match.end())
                 if not inside and not is_placeholder(match[0]) and entropy(match[0]) >= MIN_BITS:
                     return kind
     return None

@@ -77,7 +77,7 @@ async def _check_they_exist(seat: Seat, tests: list[str]) -> None:
     files, root = seat.team.files, seat.workspace
     paths = "\n".join(await files.list(root)) if tests else ""
     if absent := [name for name in tests if name not in paths and not (await files.search(root, name, limit=1)).total]:
-        how = "Name tests that exist, or only the id of the task that will hold the rule; or request changes."
+        how = "Name tests that exist, or the id of the task that will hold the rule; or request changes."
         raise Refusal("unknown_test", f"No file here has {listed(absent)}. {how}")
 
 

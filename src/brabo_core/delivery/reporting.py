@@ -7,11 +7,16 @@ from brabo_core.errors import Refusal
 from brabo_core.turn.messages import ToolResult
 from brabo_core.turn.transcript import Transcript
 
-_SENTENCES = re.compile(r"(?<=[.!;] )|(?<=\n)")
-_CLAIMS_GREEN = re.compile(
-    r"(?i)\b(?:tests?|testes?|suite|suíte)\b.{0,40}\b(?:pass(?:es|ed|ing|a|am|aram|ando)?|green|verdes?)"
-    r"(?= ?(?:[.,;!()]|$)| (?:and|with|in|now|locally|again|e|com|agora)\b)"
-)
+_CLAIM = r"""(?:
+      (?: all\ (?:the\ )?(?:\d+\ )? | (?:the\ )?\d+\ | tod[oa]s\ os\ (?:\d+\ )? ) (?:\w+\ )? (?:tests|testes)
+        \ (?:are\ |now\ |still\ )? (?:pass(?:ed|ing|am|aram)?|green)\b (?!\ (?:an?|the|their|it|them)\b)
+    | (?:the\ )? (?:tests|(?:test\ )?suite)\ (?:are\ |is\ |now\ )? (?:pass(?:es|ed|ing)?|green)
+        (?=\ ?(?:[.,;!(*\r\n]|\Z))
+    | \d+\ passed\b
+    ) (?:[^.!\r\n] | \.(?=\w)){0,200}+"""
+# Only as a sentence or a last clause of its own, so that "fix it so that the test passes" stays.
+_AS_A_SENTENCE = re.compile(rf"(?imx) (?: ^[-*\ ]{{0,8}} | (?<=[.!]\ ) ) {_CLAIM} [.!*]*\ ?")
+_AS_A_CLAUSE = re.compile(rf"(?ix) (?: ,?\ (?:and|e) | [,;] )\  {_CLAIM}")
 
 
 def check_verified(transcript: Transcript) -> None:
@@ -28,6 +33,6 @@ def check_verified(transcript: Transcript) -> None:
 
 
 def commit_message(task: Task, summary: str) -> str:
-    """Without any sentence that says the tests pass: in history that would read as a fact."""
-    kept = "".join(each for each in _SENTENCES.split(summary) if not _CLAIMS_GREEN.search(each))
+    """Without the usual ways to say that the tests pass: in history that would read as a fact."""
+    kept = _AS_A_CLAUSE.sub("", _AS_A_SENTENCE.sub("", summary)).strip()
     return f"{task.title} ({task.id})\n\n{kept}".strip()

@@ -30,7 +30,11 @@ _MAX_ITEMS = 30
 _MAX_ITEM_CHARACTERS = 4200
 _MAX_TESTS_LOOKED_UP = 50
 _SAYS_SOMETHING = re.compile(r"\bT\d|\S.{4,}\S")
-_TEST_NAME = re.compile(r"\b(?:test_|Test[A-Z])\w++(?![/*]|\.\w{1,4}\b)", re.ASCII)
+_ANOTHER_TASK = re.compile(r"\bT\d+\b")
+_TEST_OR_FILE = re.compile(
+    r"(?<![\w-])[\w-]++(?:\.(?:test|spec))?\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|php|exs|cs)\b|\b[Tt]est[_A-Z]\w++"
+)
+_OF_A_TEST = re.compile(r"(?i)test|spec")
 REVIEWERS = {Gate.QA: "QA", Gate.SECOPS: "SecOps"}
 
 
@@ -100,8 +104,9 @@ def consolidate(
 
 
 def tests_named(coverage: Sequence[Covered]) -> list[str]:
-    """The words of the evidence that can only be a test's name, which the checkout must then have."""
-    names = dict.fromkeys(name for each in coverage for name in _TEST_NAME.findall(each.evidence))
+    """The words that can only name a test or its file, which the checkout must have unless another task owes it."""
+    own = (each.evidence for each in coverage if not _ANOTHER_TASK.search(each.evidence))
+    names = dict.fromkeys(name for text in own for name in _TEST_OR_FILE.findall(text) if _OF_A_TEST.search(name))
     return list(names)[:_MAX_TESTS_LOOKED_UP]
 
 

@@ -28,7 +28,11 @@ _PASSED = re.compile(
 )
 _GO_PACKAGE_PASSED = re.compile(r"^ok[ \t]+\S+[ \t]+(?:[\d.]+s|\(cached\))(?!.*no tests)", re.MULTILINE)
 _UNITTEST_SKIPPED = re.compile(r"^OK \(skipped=(\d+)", re.MULTILINE)
-_SKIPPED = re.compile(r"(?m)(?:^[#\u2139] skipped +|^OK \(skipped=|\b(?=\d+ (?:skipped|pending|ignored)\b))(\d+)")
+_SKIPPED = re.compile(
+    r"^[#\u2139] skipped +(\d+)|^OK \(skipped=(\d+)|^ +(\d+) pending$"
+    r"|^(?!Test Suites:| Test Files)(?=.*\d passed\b).*?\b(\d++) (?:skipped|ignored)\b",
+    re.MULTILINE,
+)
 _FAILED = re.compile(
     r"^(?:=+ |[ \t]*Tests:? +)?[1-9]\d* failed\b|^ +[1-9]\d* failing$|^[#\u2139] fail +[1-9]|^FAILED \(|^FAIL\t",
     re.MULTILINE,
@@ -75,7 +79,7 @@ class SuiteResult:
     @property
     def findings(self) -> tuple[str, ...]:
         cases = [f"{case.name}: {case.message}" for case in self.report.failures] if self.report else []
-        return self.dropped or tuple(cases or filter(None, [self.output]))
+        return (*self.dropped, *(cases or filter(None, [self.output])))
 
 
 NO_SUITE = SuiteResult(SuiteStatus.INHERITED, "The project has no test command.", no_report="no_report")
@@ -123,8 +127,8 @@ def beside_trunk(result: SuiteResult, trunk: SuiteResult, *, existing: bool) -> 
 
 
 def lacking(result: SuiteResult, dropped: Sequence[str]) -> SuiteResult:
-    """What a green run is worth without some of the trunk's tests."""
-    if result.status is not SuiteStatus.GREEN or not dropped:
+    """What a run that goes on to its reviews is worth without some of the trunk's tests."""
+    if result.status not in (SuiteStatus.GREEN, SuiteStatus.INHERITED) or not dropped:
         return result
     summary = f"{result.summary} The change removes or skips tests that the trunk has."
     return evolve(result, summary=summary, dropped=tuple(dropped))
@@ -151,4 +155,4 @@ def _failed_by_summary(output: str) -> int:
 
 
 def _skipped_by_summary(output: str) -> int:
-    return sum(int(count[:9]) for count in _SKIPPED.findall(output))
+    return sum(int(found[found.lastindex or 1][:9]) for found in _SKIPPED.finditer(output))

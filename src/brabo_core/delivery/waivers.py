@@ -1,6 +1,6 @@
 """Asking the person about a suite that does not prove a change, and what the developer hears if they say no."""
 
-from brabo_core.delivery.suite import SuiteResult
+from brabo_core.delivery.suite import SuiteResult, SuiteStatus
 from brabo_core.delivery.tasks import Task
 from brabo_core.errors import Refusal
 from brabo_core.planning.ids import listed
@@ -10,7 +10,7 @@ _MAX_LISTED = 50
 
 
 def waiver_effect(task: Task, result: SuiteResult) -> Effect:
-    if result.dropped:
+    if result.status is SuiteStatus.GREEN:
         question = f"{task.id} removes or skips tests that the trunk has. Go on?"
         how = f"The developer says: {task.summary}\nApprove to go on without them; deny to have them put back."
     else:

@@ -13,7 +13,9 @@ _CODE_OR_MARKERS = re.compile(
     r"```.*?(?:```|\Z)|`[^`\n]*`|( ?)(?<![\w)\]])((?:\[\d{1,3}(?:, ?\d{1,3})*\])++)(?!\()", re.S
 )
 _CLOSED_OR_OPEN_END = re.compile(
-    r"```.*?```|(?P<fenced>```.*?(?=`*\Z))|(?P<held>``\Z|`[^`\n]*\Z| ?(?:\[[\d, ]{0,200}+\]?){0,50}+\Z)|`[^`\n]*`", re.S
+    r"```.*?```|(?P<fenced>```.*?(?=`*\Z))|(?P<held>``\Z|`[^`\n]{0,300}+\Z| ?(?:\[[\d, ]{0,200}+\]?){0,50}+\Z)"
+    r"|`[^`\n]*`",
+    re.S,
 )
 
 
@@ -50,7 +52,7 @@ def without_invented(text: str, sources: int) -> str:
 
 @define
 class ShownText:
-    """`without_invented` for a text that comes in pieces. It holds back only what the next piece could change."""
+    """`without_invented` for a text that comes in pieces. It holds back an end that the next piece may change."""
 
     sources: int
     _held: str = ""

@@ -1,6 +1,7 @@
 """What QA's reviewers are told and may decide, and what the system checks by itself."""
 
 import os
+import shlex
 from pathlib import Path
 
 import pytest
@@ -244,7 +245,7 @@ async def test_a_modules_tasks_share_their_instructions_and_qa_is_spared_a_lock_
 
 async def test_only_the_person_lets_a_test_of_the_trunk_go_and_is_asked_once(team):
     team.tasks = {"T1": "core", "T2": "core"}
-    instead = write("test_t2.py", unit_test().replace("test_it", "test_another"))
+    instead = write("test_t2.py", unit_test("assert 1").replace("test_it", "test_another"))
     skip = shell("sed -i 's/^    def/    @unittest.skip(0)\\n&/' test_t1.py")
     team.says["dev T2"] = [*work(instead, skip), *work(shell("rm test_t1.py")), *work(write("more.py", ""))]
     team.says["qa T2"] = [rejection()]
@@ -274,9 +275,10 @@ async def test_qa_cannot_cite_a_test_that_does_not_exist_and_the_person_sees_its
 
 
 async def test_a_secret_in_a_database_or_a_verdict_and_a_claim_of_green_are_never_published(team):
-    database = f"import sqlite3; sqlite3.connect('dev.db').execute('create table t as select \\\"{SECRET}\\\" k')"
+    row = f"create table t as select 'ci' name, '{SECRET}' key, '2027-01-04' made"
+    database = shlex.quote(f"import sqlite3; sqlite3.connect('dev.db').execute({row!r})")
     team.says["dev T1"] = [
-        *work(passing_test("T1"), shell(f'python3 -c "{database}"')),
+        *work(passing_test("T1"), shell(f"python3 -c {database}")),
         *work(shell("rm dev.db"), summary="Counts. All 40 tests pass."),
     ]
     team.says["qa T1"] = [rejection(f"Do not use {SECRET}.")]
