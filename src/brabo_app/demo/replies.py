@@ -132,14 +132,14 @@ _REJECTION = call(
     items=["MAX_LENGTH is never checked. Refuse 281 characters, and test both 280 and 281."],
 )
 _TEST_PLAN = call("emit_test_plan", checks=["A valid note is kept", "A blank one, and one too long, are refused"])
-_COVERAGE = [
-    {"rule_id": id, "evidence": test}
-    for id, test in {"R1": "test_store.py", "R2": "test_api.py", "R3": "test_length.py"}.items()
-]
-_APPROVAL = call(
-    "emit_qa_verdict", verdict="approved", summary="Each requirement is met and has a test.", coverage=_COVERAGE
-)
 _PLANNERS = {"Creative": _CREATIVE, "Product Owner": _PO, "Architect": _ARCHITECT, "Dev Lead": _DEV_LEAD}
+
+
+def _approval(on_the_store: bool) -> ToolCall:
+    tests = {"R1": "test_store.py", "R2": "T2" if on_the_store else "test_api.py", "R3": "test_length.py"}
+    coverage = [{"rule_id": id, "evidence": test} for id, test in tests.items()]
+    summary = "Each requirement is met and has a test."
+    return call("emit_qa_verdict", verdict="approved", summary=summary, coverage=coverage)
 
 
 def reply_to(request: dict[str, Any]) -> Say:
@@ -148,7 +148,8 @@ def reply_to(request: dict[str, Any]) -> Say:
     if "test planner" in role:
         return Say(_TEST_PLAN)
     if "QA" in role:
-        return Say(_REJECTION if on_the_store and "len(text) > MAX_LENGTH" not in first else _APPROVAL)
+        unchecked = on_the_store and "len(text) > MAX_LENGTH" not in first
+        return Say(_REJECTION if unchecked else _approval(on_the_store))
     developer = _STORE_DEVELOPER if on_the_store else _API_DEVELOPER
     script = next((replies for name, replies in _PLANNERS.items() if name in role), developer)
     return script[sum(message["role"] == "assistant" for message in request["messages"])]
