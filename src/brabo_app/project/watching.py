@@ -88,7 +88,7 @@ class Watching(ProjectBase):
         def wire() -> "Machine":
             from brabo_app.work.machine import Machine
 
-            return Machine.wire(self._wiring.adapters, self._places(log))
+            return Machine(self._wiring.adapters, self._places(log))
 
         return await self._kept(log, Contexts).summary(session or log.state.session_id, wire)
 

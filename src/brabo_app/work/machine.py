@@ -1,7 +1,8 @@
 """The ports that touch a project's files: on this machine, or on the one that its runner dials in from."""
 
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from brabo_app.settings import AUTO
 from brabo_app.work.places import Places
@@ -13,30 +14,42 @@ from brabo_core.ports.remote import RunnerLink
 from brabo_core.ports.repository import Repository
 from brabo_core.ports.runner import Runner
 from brabo_core.sandbox.runners import RUNNER
-from brabo_core.values import frozen
 
 if TYPE_CHECKING:
     from brabo_app.wiring import Adapters
 
 
-@frozen
 class Machine:
-    repository: Repository
-    host: GitHost
-    files: Files
-    runner: Runner | None
-    _broker: Broker | None
-    link: RunnerLink | None = None
+    """Each port is built when first used, so that a command which needs one does not import the others."""
 
-    @classmethod
-    def wire(cls, adapters: "Adapters", places: Places) -> Self:
-        settings, paths = places.settings, places.repository
-        if settings.sandbox == RUNNER:
-            link = adapters.registry().runner_hub.link(places.project, places.folder, places.work)
-            return cls(link.repository, link.git_host, link.files, link.runner, link.broker, link)
-        host = adapters.git_host(settings.git_host, paths, Remote(settings.git_remote, settings.git_token))
-        runner, broker = adapters.runner(settings.sandbox), adapters.broker(settings.sandbox)
-        return cls(adapters.repository(paths), host, adapters.files(), runner, broker)
+    def __init__(self, adapters: "Adapters", places: Places) -> None:
+        self._adapters, self._settings, self._paths = adapters, places.settings, places.repository
+        self.link: RunnerLink | None = None
+        if places.settings.sandbox == RUNNER:
+            self.link = adapters.registry().runner_hub.link(places.project, places.folder, places.work)
+
+    @cached_property
+    def repository(self) -> Repository:
+        return self.link.repository if self.link else self._adapters.repository(self._paths)
+
+    @cached_property
+    def host(self) -> GitHost:
+        if self.link:
+            return self.link.git_host
+        remote = Remote(self._settings.git_remote, self._settings.git_token)
+        return self._adapters.git_host(self._settings.git_host, self._paths, remote)
+
+    @cached_property
+    def files(self) -> Files:
+        return self.link.files if self.link else self._adapters.files()
+
+    @cached_property
+    def runner(self) -> Runner | None:
+        return self.link.runner if self.link else self._adapters.runner(self._settings.sandbox)
+
+    @cached_property
+    def _broker(self) -> Broker | None:
+        return self.link.broker if self.link else self._adapters.broker(self._settings.sandbox)
 
     @property
     def broker(self) -> Broker | None:

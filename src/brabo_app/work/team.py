@@ -60,7 +60,7 @@ class Team:
     @classmethod
     def wire(cls, wiring: Wiring, log: ProjectLog, places: Places, listeners: Sequence[OnAgentText] = ()) -> Self:
         """The rest is built when first used, so that a command which needs little starts quickly."""
-        machine = Machine.wire(wiring.adapters, places)
+        machine = Machine(wiring.adapters, places)
 
         def policy() -> Policy:
             parse = wiring.adapters.shell_parser()
