@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import click
 
 from brabo_app.cli.base import command, dir_option, json_option, open_brabo, say, say_json
-from brabo_core.knowledge.terms import asked, terms
 
 if TYPE_CHECKING:
     from brabo_app.views.insights import Insights
@@ -21,6 +20,8 @@ _LINES_SHOWN = 6
 @json_option
 async def search(query: str, limit: int, folder: str, as_json: bool) -> None:
     """Search the trunk's code and docs, and the team's records."""
+    from brabo_core.knowledge.terms import asked, terms
+
     async with open_brabo() as brabo:
         found = await brabo.project(folder).search(query, limit=limit)
     if as_json:

@@ -14,7 +14,8 @@ from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import AppProbed, Assessed, GateParked, TaskReturned, TestPlanned, VerdictPosted
 from brabo_core.delivery.findings import FALSE_ALARM, security_items
 from brabo_core.delivery.probe import PROBE_FOLDER, START_SECONDS, not_probed
-from brabo_core.delivery.reviews import give_verdict, record_probe, record_suite
+from brabo_core.delivery.reviews import give_verdict, record_probe
+from brabo_core.delivery.suite_runs import record_suite
 from brabo_core.delivery.tasks import Task
 from brabo_core.delivery.waivers import mending_request
 from brabo_core.flow.gates import ReviewStep, app_has_started, needs_specialist, probe_for, review_step

@@ -7,15 +7,8 @@ from brabo_app.work.team import Team
 from brabo_core.delivery.dependencies import REPORT_FOLDER, REPORT_PATH
 from brabo_core.delivery.events import SuiteWaived
 from brabo_core.delivery.execution import CommandsChosen, TrunkTested
-from brabo_core.delivery.suite import (
-    NO_SUITE,
-    SuiteResult,
-    SuiteStatus,
-    beside_trunk,
-    is_network_failure,
-    judge_suite,
-    setup_failed,
-)
+from brabo_core.delivery.suite import SuiteResult, SuiteStatus
+from brabo_core.delivery.suite_runs import NO_SUITE, beside_trunk, is_network_failure, judge_suite, setup_failed
 from brabo_core.delivery.tasks import Task
 from brabo_core.delivery.waivers import waiver_effect
 from brabo_core.errors import InfraError, Refusal

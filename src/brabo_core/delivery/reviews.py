@@ -1,24 +1,20 @@
 """What reviewers and the person may do with a task."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from brabo_core.delivery.corrections import MAX_CORRECTIONS, Gate, next_gate
-from brabo_core.delivery.dropped_tests import dropped_tests
 from brabo_core.delivery.events import (
     AppProbed,
     Assessed,
     Covered,
     GateChanged,
     MergeRequested,
-    SuiteRan,
     TaskBlocked,
     TaskCancelled,
     TaskReturned,
     Verdict,
 )
-from brabo_core.delivery.suite import SuiteResult, SuiteStatus, lacking
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.errors import Origin, Refusal
 from brabo_core.events import Event
@@ -114,15 +110,6 @@ def record_probe(task: Task, probed: AppProbed) -> list[Event]:
     """Like a red suite, a problem goes back to the developer with no model call."""
     refused = probed.problems and give_verdict(task, Gate.QA, probed.commit, False, probed.summary, probed.problems)
     return [probed, *refused]
-
-
-def record_suite(task: Task, commit: str, result: SuiteResult, diff: str = "") -> list[Event]:
-    """A suite that is not green goes back to the developer with no model call."""
-    dropped = Counter(dropped_tests(diff)) - Counter(task.may_drop)
-    ran = SuiteRan(task.id, commit, lacking(result, list(dropped.elements())))
-    if result.status in (SuiteStatus.GREEN, SuiteStatus.INHERITED):
-        return [ran]
-    return [ran, *give_verdict(task, Gate.QA, commit, False, result.summary, result.findings or [result.summary])]
 
 
 def request_merge(task: Task, commit: str | None = None) -> MergeRequested:

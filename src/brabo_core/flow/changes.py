@@ -1,13 +1,13 @@
 """One change to an existing repository, with no planning."""
 
 import re
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 
 from brabo_core.delivery.corrections import Gate
 from brabo_core.delivery.events import SuiteOutdated, TaskCreated
 from brabo_core.delivery.execution import CommandsChosen
-from brabo_core.delivery.stacks import Stack
 from brabo_core.errors import Refusal
 from brabo_core.events import Event
 from brabo_core.flow.state import ProjectState
@@ -18,6 +18,9 @@ from brabo_core.planning.questions import Question
 from brabo_core.policy.actions import ActionKind, ActionSettled
 from brabo_core.ports.broker import Network
 from brabo_core.values import frozen
+
+if TYPE_CHECKING:
+    from brabo_core.delivery.stacks import Stack
 
 MAX_CHANGE_CHARACTERS = 100_000
 ASKER = "system"
@@ -61,7 +64,7 @@ def needs_preparing(state: ProjectState) -> bool:
     return waiting and not (state.execution.commands and state.architecture.image) and not state.questions.open(ASKER)
 
 
-def prepare(state: ProjectState, found: Stack) -> list[Event]:
+def prepare(state: ProjectState, found: "Stack") -> list[Event]:
     """Choose the commands and the image. What the repository does not tell is asked."""
     assert state.session
     events: list[Event] = []

@@ -12,7 +12,7 @@ from brabo_core.delivery.execution import CLOSED, Execution
 from brabo_core.delivery.findings import unwaived
 from brabo_core.delivery.probe import Probe
 from brabo_core.delivery.stacks import find_stack
-from brabo_core.delivery.suite import beside_trunk, judge_suite
+from brabo_core.delivery.suite_runs import beside_trunk, judge_suite
 from brabo_core.delivery.tasks import Task
 from brabo_core.errors import Code, Origin
 from brabo_core.flow.changes import title_of

@@ -7,7 +7,8 @@ from brabo_core import Gate, Refusal, cors_origins, next_gate
 from brabo_core.delivery.claims import claims
 from brabo_core.delivery.edits import edited
 from brabo_core.delivery.reviews import give_verdict
-from brabo_core.delivery.suite import SuiteResult, SuiteStatus, judge_suite
+from brabo_core.delivery.suite import SuiteResult, SuiteStatus
+from brabo_core.delivery.suite_runs import judge_suite
 from brabo_core.delivery.tasks import Task, TaskStatus
 from brabo_core.planning.architecture import Architecture, Module
 from brabo_core.planning.plan import Assignment, Plan, checked_plan, cost_ceiling

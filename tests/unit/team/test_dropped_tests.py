@@ -5,7 +5,8 @@ from brabo_core.delivery import reviews
 from brabo_core.delivery.dropped_tests import dropped_tests
 from brabo_core.delivery.events import Covered
 from brabo_core.delivery.reporting import commit_message
-from brabo_core.delivery.suite import SuiteResult, SuiteStatus, judge_suite, lacking
+from brabo_core.delivery.suite import SuiteResult, SuiteStatus
+from brabo_core.delivery.suite_runs import judge_suite, lacking
 from brabo_core.delivery.tasks import Task
 from brabo_core.delivery.waivers import waiver_effect
 from brabo_core.ports.runner import CommandResult
