@@ -88,7 +88,11 @@ def test_an_agents_text_cannot_steer_the_terminal(team):
         ([" ", "--model", MODEL, "--base-url", "{url}"], 1, "The brief takes 1 to"),
         (["--brief-file", "{utf16}", "--model", MODEL], 1, "save it as UTF-8"),
         (["--model", MODEL], 1, "There is no project"),
-        ([BRIEF, "--sandbox", "locl"], 2, "Unknown sandbox 'locl'; known: auto, docker, bubblewrap, local, runner."),
+        (
+            [BRIEF, "--model", MODEL, "--base-url", "{url}", "--sandbox", "locl"],
+            2,
+            "Unknown sandbox 'locl'; known: auto, docker, bubblewrap, local, runner.",
+        ),
     ],
 )
 def test_bad_input_gets_one_line_before_anything_is_created(team, tmp_path, arguments, exits, says):
