@@ -14,6 +14,8 @@ from brabo_core.events import Event, Stamp
 from brabo_core.ports.store import Conflict, NewRecord, Record, Store, StoreError
 
 _PAGE = 5000
+_PROMPT_SECONDS = 0.5
+_MAX_CONFIRMATIONS = 3
 
 
 class Fold(Protocol):
@@ -78,6 +80,15 @@ class Journal(Generic[S]):
                     self._apply(event, stamp)
                 break
         return events
+
+    async def confirm_locks(self) -> None:
+        """Raise `lock_lost` if another has taken the caller's work. An answer that comes late is asked again."""
+        for _ in range(_MAX_CONFIRMATIONS):
+            asked = time.monotonic()
+            with suppress(Conflict):
+                await self.store.append(self.stream, (), expected=self.position)
+            if time.monotonic() - asked < _PROMPT_SECONDS:
+                return
 
     @asynccontextmanager
     async def following(self, thread: str, fold: F) -> AsyncIterator[F]:

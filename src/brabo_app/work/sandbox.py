@@ -84,6 +84,7 @@ class Sandbox:
                     await _remove(broker, name)
                     raise
                 started = spec
+            await self.log.journal.confirm_locks()  # after a pause, a successor may have found it undone and run it
             return await self._run(broker, name, self.command(script, folder, timeout))
 
         try:

@@ -75,7 +75,7 @@ class Store(Protocol):
         """An exclusive lock across tasks and processes, which a dead process loses.
 
         With `wait=False`, raise `Busy` rather than wait. A store may take the lock from a holder that has gone
-        silent; every append from within that holder's block then raises `lock_lost`.
+        silent; every append from within that holder's block, even an empty or conflicting one, raises `lock_lost`.
         """
         ...
 

@@ -8,15 +8,16 @@ import anyio
 import pytest
 from support import postgres
 from support.crashing import crash
-from support.team import BRIEF, MODEL, passing_test
+from support.team import BRIEF, MODEL, needs_sandbox, passing_test
 from support.web import served
 
+from brabo_adapters.brokers.bubblewrap import BubblewrapBroker
 from brabo_adapters.stores.postgres import PostgresStore
 from brabo_app import Brabo, Refusal
 from brabo_app.log.project import NEXT_FORMAT, stream_of
 from brabo_app.testing import Say, call
 from brabo_core.ports.queue import Job
-from brabo_core.ports.store import NewRecord
+from brabo_core.ports.store import NewRecord, StoreError
 
 pytestmark = pytest.mark.anyio
 postgres_url = postgres.postgres_url
@@ -165,7 +166,7 @@ async def test_a_run_does_not_stop_under_a_job_that_has_asked_and_has_yet_to_pau
     append = PostgresStore.append
 
     async def slow_to_pause(self, stream, records, *, expected):
-        await anyio.sleep(1 if records[-1].type == "turn.paused" else 0)
+        await anyio.sleep(1 if any(each.type == "turn.paused" for each in records) else 0)
         await append(self, stream, records, expected=expected)
 
     monkeypatch.setattr(PostgresStore, "append", slow_to_pause)
@@ -176,3 +177,21 @@ async def test_a_run_does_not_stop_under_a_job_that_has_asked_and_has_yet_to_pau
         await team.project.run()
     last = await team.events("turn.paused", "turn.ended", "work.ended", "run.stopped")
     assert [each.type for each in last[-3:]] == ["turn.paused", "work.ended", "run.stopped"]
+
+
+async def test_a_process_that_lost_its_job_after_logging_a_command_does_not_start_it(team, postgres_url, monkeypatch):
+    needs_sandbox()
+    start = BubblewrapBroker.start
+
+    async def taken_over_meanwhile(self, spec):
+        await start(self, spec)
+        if spec.name.endswith("dev-T1"):
+            postgres.sql(postgres_url, "DELETE FROM brabo.locks RETURNING token")
+
+    monkeypatch.setattr(BubblewrapBroker, "start", taken_over_meanwhile)
+    await team.restart(store=postgres_url)
+    team.says["dev T1"] = [Say(call("terminal", command="touch ~/ran"))]
+    with pytest.raises(StoreError, match="another took over"):
+        await team.run()
+    assert "touch ~/ran" in str(await team.events("action.proposed"))
+    assert not (team.places.sandbox_home / "ran").exists()
