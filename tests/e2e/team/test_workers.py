@@ -175,8 +175,11 @@ async def test_a_run_does_not_stop_under_a_job_that_has_asked_and_has_yet_to_pau
     async with workers():
         await team.project.approve((await team.plan_waits()).inbox[0].id)
         await team.project.run()
-    last = await team.events("turn.paused", "turn.ended", "work.ended", "run.stopped")
-    assert [each.type for each in last[-3:]] == ["turn.paused", "work.ended", "run.stopped"]
+    log = team.project.log(types=["turn.paused", "turn.ended", "work.ended", "run.stopped"])
+    ends = [(each.event.type, each.thread or getattr(each.event, "subject", "")) async for each in log]
+    # The Dev Lead's turn ends at about the same time, in either order.
+    assert [type for type, subject in ends if subject.startswith("T1")] == ["turn.paused", "work.ended"]
+    assert ends[-1][0] == "run.stopped"
 
 
 async def test_a_process_that_lost_its_job_after_logging_a_command_does_not_start_it(team, postgres_url, monkeypatch):
